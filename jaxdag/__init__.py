@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from jaxdag import io, orders
+from jaxdag import dags, io, orders
 from jaxdag._core.errors import CycleError, InputError, JaxdagError, TimeLimitError, TooLargeError
 from jaxdag._core.results import Count, TpaRuns, Work
 
@@ -16,6 +16,7 @@ __all__ = [
     "TooLargeError",
     "TpaRuns",
     "Work",
+    "dags",
     "io",
     "orders",
 ]

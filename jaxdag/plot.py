@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from jaxdag import dags
 from jaxdag._core import graphs
 from jaxdag.orders import Marginals, PosetLike, as_poset
 
@@ -79,6 +80,26 @@ def rank_probabilities(marginals: Marginals) -> Figure:
     axes.set_xlabel("rank")
     figure.legend(loc="outside lower right", frameon=False)
     figure.colorbar(image, label="probability", shrink=min(1, 30 / shown))
+    return figure
+
+
+def edge_probabilities(marginals: dags.Marginals) -> Figure:
+    """A heat map, with a row for each parent and a column for each child."""
+    shown = slice(_MOST_LABELS // 4)  # only symmetric weights have more nodes
+    names, table = _names(marginals.labels[shown]), marginals.edge_probability[shown, shown]
+    side = min(2 + 0.36 * len(names), 16) + 0.07 * max(map(len, names), default=0)
+    figure = Figure((side + 1.1, side), layout="constrained")
+    axes = figure.subplots()
+    image = axes.imshow(table if names else np.zeros((1, 1)), "Blues", vmin=0, vmax=1)
+    size = 10 if len(names) <= 30 else 6
+    axes.set_xticks(range(len(names)), names, rotation=90, size=size, **_AS_TEXT)
+    axes.set_yticks(range(len(names)), names, size=size, **_AS_TEXT)
+    axes.set(xlabel="child", ylabel="parent")
+    for parent, child in np.argwhere(table >= 0.05) if len(names) <= 30 else ():
+        chance = table[parent, child]
+        colour = "white" if chance > 0.55 else "black"
+        axes.text(child, parent, f"{chance:.2f}", size=7, color=colour, ha="center", va="center")
+    figure.colorbar(image, label="probability of the edge", shrink=0.7)
     return figure
 
 

@@ -52,8 +52,8 @@ class Count:
     count: int | None
     """The exact integer, when it was asked for or cheap."""
     method: str
-    seed: int
-    """Pass it as `key` to repeat the run."""
+    seed: int | None = None
+    """Pass it as `key` to repeat the run. None where nothing is ever random."""
     epsilon: float = 0.0
     delta: float = 0.0
     work: Work = field(default_factory=Work)
@@ -61,9 +61,15 @@ class Count:
     """For the methods "tpa" and "tpa-basic"."""
 
     @classmethod
-    def of_integer(cls, count: int, seed: int, work: Work | None = None) -> Self:
-        log_count = math.log(count)
+    def of_integer(cls, count: int, seed: int | None = None, work: Work | None = None) -> Self:
+        log_count = math.log(count) if count else -math.inf
         return cls(log_count, log_count, log_count, count, "exact", seed, work=work or Work())
+
+    @classmethod
+    def of_rounded(cls, log_count: float, error: float, work: Work) -> Self:
+        """Exact but for a relative `error`, and for the last places of the logarithm."""
+        radius = error / (1 - error) + 4 * math.ulp(log_count)
+        return cls(log_count, log_count - radius, log_count + radius, None, "exact", work=work)
 
     @property
     def digits(self) -> str | None:

@@ -1,7 +1,9 @@
 """Runs independent batches of replicas on all cores."""
 
+import functools
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -18,14 +20,44 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def run_all(tasks: Sequence[Callable[[], Any]], meter: Meter) -> list[Any]:
-    """The results in the order of `tasks`. Kernels release the GIL, so threads suffice."""
+def run_all(tasks: Sequence[Callable[[], Any]], meter: Meter, *, small: bool = False) -> list[Any]:
+    """The results in the order of `tasks`. Kernels release the GIL, so threads suffice.
+
+    `small` tasks would spend their time waiting for the GIL, and run in turn.
+    """
+    if small:
+        return [task() for task in tasks]
     with ThreadPoolExecutor(cores()) as pool:
         try:
             return list(pool.map(lambda task: task(), tasks))
         except BaseException:
             meter.cancel()
             raise
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    """BLAS would start threads of its own in each of ours."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def in_order(
+    task: Callable[[Any], Any], items: Sequence[Any], *, small: bool = False
+) -> Iterator[Any]:
+    """`map` on all cores, for results too large to hold more than a few at a time."""
+    if small or len(items) < 2 or cores() < 2:
+        yield from map(task, items)
+        return
+    with ThreadPoolExecutor(cores()) as pool, _thread_pools().limit(limits=1, user_api="blas"):
+        pending: deque = deque()
+        for item in items:
+            pending.append(pool.submit(task, item))
+            if len(pending) > cores():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def run_seeded(

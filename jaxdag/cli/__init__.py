@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from jaxdag import JaxdagError
-from jaxdag.cli import count, marginals, mixing, sample
+from jaxdag.cli import dags, mixing, orders
 from jaxdag.cli.output import BAD_INPUT, print_error
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -22,20 +22,16 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
-    summary = "count, sample and rank the linear extensions of a poset"
+    summary = "count and sample linear extensions, DAGs and Markov equivalence classes"
     parser = _Parser(prog="jaxdag", description=summary)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    verbs = commands.add_parser("orders", help=summary).add_subparsers(
-        required=True, metavar="VERB"
-    )
-    for module in (count, sample, marginals):
-        module.add_to(verbs)
-    mixing.add_to(commands)
+    for family in (orders, dags, mixing):
+        family.add_to(commands)
     options = parser.parse_args(arguments)
     try:
         return options.run(options)
     except JaxdagError as error:
-        print_error(f"{options.file}: {error}" if "file" in options else str(error))
+        print_error(f"{options.file}: {error}" if vars(options).get("file") else str(error))
         return BAD_INPUT
 
 

@@ -1,18 +1,17 @@
 """`jaxdag mixing`"""
 
 import argparse
-import csv
 from typing import Any
 
 from jaxdag.cli.arguments import (
     DEFAULT,
-    FILE_HELP,
-    add_command,
     add_plot,
     add_seed,
-    read_poset,
+    labels_in,
+    picked,
     save_figure,
 )
+from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_fields, print_json
 
 
@@ -33,12 +32,9 @@ def add_to(commands: Any) -> None:
 
 def _run(arguments: argparse.Namespace) -> int:
     poset = read_poset(arguments.file, arguments)
-    keys = ("distance", "replicas", "max_steps", "delta")
-    options = {key: value for key in keys if (value := vars(arguments)[key]) is not None}
+    options = picked(arguments, "distance", "replicas", "max_steps", "delta")
     if arguments.start is not None:
-        by_text = {str(label): label for label in poset.labels}
-        rows = csv.reader(arguments.start.splitlines(), skipinitialspace=True)
-        options["start"] = [by_text.get(name.strip(), name) for row in rows for name in row]
+        options["start"] = labels_in(arguments.start, poset.labels)
 
     from jaxdag import mixing  # imports JAX, which takes a while
 

@@ -1,10 +1,18 @@
 """Prints results and errors."""
 
 import json
+import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag import Count
 
 BAD_INPUT, OUT_OF_TIME = 2, 3
+
+_EDGES_PER_WRITE = 2**18
 
 
 def print_error(message: str) -> None:
@@ -19,9 +27,12 @@ def print_json(value: object) -> None:
     print(json.dumps(value), flush=True)
 
 
-def print_fields(title: str, fields: Mapping[str, str]) -> None:
-    lines = [title, *(f"  {key:<9} {value}" for key, value in fields.items())]
+def print_lines(lines: Iterable[str]) -> None:
     print("\n".join(map(printable, lines)), flush=True)
+
+
+def print_fields(title: str, fields: Mapping[str, str]) -> None:
+    print_lines([title, *(f"  {key:<9} {value}" for key, value in fields.items())])
 
 
 def printable(text: str) -> str:
@@ -29,3 +40,47 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def count_as_json(result: Count) -> dict[str, object]:
+    """JSON has no -inf, so the logarithms of 0 are null."""
+    logs = {key: getattr(result, key) for key in ("log_count", "log_lower", "log_upper")}
+    finite = {key: log if math.isfinite(log) else None for key, log in logs.items()}
+    return finite | {"count": result.digits, "method": result.method}
+
+
+def exact_count_fields(result: Count, is_whole: bool = True) -> dict[str, str]:
+    hint = " (--integer gives all digits)" if is_whole else ""
+    count = result.digits or f"about {scientific(result.log_count, 5)}{hint}"
+    return {"count": count, "ln count": f"{result.log_count:.6f}"}
+
+
+def scientific(log_value: float, decimals: int) -> str:
+    exponent, fraction = divmod(log_value / math.log(10), 1)
+    mantissa, carry = f"{10**fraction:.{decimals}e}".split("e")
+    return f"{mantissa}e{int(exponent) + int(carry)}"
+
+
+class EdgePrinter:
+    """Prints a DAG to a line, from the indices of its edges' tails and heads."""
+
+    def __init__(self, labels: Sequence[Hashable], as_json: bool) -> None:
+        texts = [json.dumps(label) if as_json else printable(str(label)) for label in labels]
+        tail, head = (", [{}, ", "{}]") if as_json else (", {} -> ", "{}")
+        self._tails, self._heads = (
+            np.array(list(map(f.format, texts)), object) for f in (tail, head)
+        )
+        self._around = ("[", "]\n") if as_json else ("", "\n")
+        self._empty = "" if as_json else "no edges"
+
+    def print_all(self, dags: Iterable[tuple[NDArray, NDArray]]) -> None:
+        write = sys.stdout.write
+        for tails, heads in dags:
+            write(self._around[0] + ("" if len(tails) else self._empty))
+            for first in range(0, len(tails), _EDGES_PER_WRITE):
+                some = slice(first, first + _EDGES_PER_WRITE)
+                pieces = np.empty(2 * len(tails[some]), object)
+                pieces[0::2], pieces[1::2] = self._tails[tails[some]], self._heads[heads[some]]
+                write("".join(pieces.tolist())[0 if first else 2 :])
+            write(self._around[1])
+        sys.stdout.flush()

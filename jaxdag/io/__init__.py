@@ -1,6 +1,18 @@
-"""Reads files; docs/formats.md describes them."""
+"""Reads and writes files; docs/formats.md describes them."""
 
+from jaxdag.dags.scoring.table_file import parse_table, read_table
 from jaxdag.io.indicators import parse_indicators, read_indicators
 from jaxdag.io.posets import parse_poset, read_poset
+from jaxdag.io.score_files import parse_scores, read_scores, write_scores
 
-__all__ = ["parse_indicators", "parse_poset", "read_indicators", "read_poset"]
+__all__ = [
+    "parse_indicators",
+    "parse_poset",
+    "parse_scores",
+    "parse_table",
+    "read_indicators",
+    "read_poset",
+    "read_scores",
+    "read_table",
+    "write_scores",
+]

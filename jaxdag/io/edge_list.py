@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 
-from jaxdag.io.rows import Row
+from jaxdag._core.labels import Edge
+from jaxdag._core.rows import Row
 from jaxdag.orders import Poset
 
 _EARLIER = (
@@ -56,6 +58,21 @@ def read(rows: list[Row], header: bool | None, ignore_case: bool | None) -> Pose
         if len(ends) == 2:
             edges.append(ends)
     return Poset.from_edges(edges, labels)
+
+
+def edge_rows(edges: Iterable[Edge], alone: Iterable[Hashable] = ()) -> Iterator[str]:
+    """The lines of an edge list that reads back with the same labels."""
+    yield "from,to"
+    for row in (*edges, *zip(alone)):
+        yield ",".join(map(_cell, row))
+
+
+def _cell(label: Hashable) -> str:
+    text = str(label)
+    if re.fullmatch(r"\w[\w.]*|-?[0-9.]+", text):
+        return text
+    # A spreadsheet would run a cell that starts like a formula; reading strips the blank again.
+    return '"{}{}"'.format(" " * text.startswith(tuple("=+-@")), text.replace('"', '""'))
 
 
 class _Spellings:

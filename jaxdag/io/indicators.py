@@ -8,11 +8,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from jaxdag._core.errors import InputError
-from jaxdag.io.rows import Row, Rows
+from jaxdag._core.rows import Row, Rows, is_number, with_points
 from jaxdag.orders import Dominance, dominance
-
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,4})?", re.IGNORECASE)
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_indicators(
@@ -50,7 +47,7 @@ def parse_indicators(
         raise body[-1].error("a summary row cannot be ranked: delete it, or start it with '# '")
 
     cells = [row.cells + [""] * (len(header) - len(row.cells)) for row in body]
-    texts = [i for i in range(len(header)) if all(r[i] and not _is_number(r[i]) for r in cells)]
+    texts = [i for i in range(len(header)) if all(r[i] and not is_number(r[i]) for r in cells)]
     if (
         row_names is None
         and len(texts) == 1
@@ -74,17 +71,13 @@ def parse_indicators(
     )
 
 
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
 def _is_data(cells: list[str]) -> bool:
-    return len(cells) > 1 and all(map(_is_number, cells[1:]))
+    return len(cells) > 1 and all(map(is_number, cells[1:]))
 
 
 def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """The header is the first row that is as wide as the data. What stands above it is a title."""
-    widths = Counter(len(row.cells) for row in rows if any(map(_is_number, row.cells[1:])))
+    widths = Counter(len(row.cells) for row in rows if any(map(is_number, row.cells[1:])))
     usual = max(widths, key=lambda width: (widths[width], width), default=1)
     top = next((i for i, row in enumerate(rows) if len(row.cells) >= usual), len(rows))
     if 0 < top < len(rows) and _is_data(rows[top].cells) and len(rows[top - 1].cells) == usual - 1:
@@ -100,7 +93,7 @@ def _names_years(cells: list[str]) -> bool:
 
 
 def _has_row_names(name: str, cells: list[str]) -> bool:
-    numbers = sum(map(_is_number, cells))
+    numbers = sum(map(is_number, cells))
     if re.fullmatch(r"|id|name|label", name, re.IGNORECASE) or 2 * numbers < len(cells):
         return True
     if all(cell.isdigit() for cell in cells) and len(set(cells)) == len(cells):
@@ -113,13 +106,5 @@ def _has_row_names(name: str, cells: list[str]) -> bool:
 
 def _numbers(name: str, cells: list[str], separator: str) -> list[Decimal | str]:
     """What is no number stays text, for `dominance` to name."""
-    numbers = list(filter(_is_number, cells))
-    # Files with semicolons come from places where a point may also group thousands.
-    for mark, word in [(",", "comma"), (".", "point")][: 1 + (separator == ";")]:
-        marked = [cell for cell in numbers if mark in cell]
-        if 0 < len(marked) < len(numbers) and all(map(_MAYBE_THOUSANDS.fullmatch, marked)):
-            raise InputError(
-                f"column {name!r}: has {marked[0]} a decimal {word}, or a thousands separator? "
-                "Leave those separators out, or give all numbers as many decimals"
-            )
-    return [Decimal(cell.replace(",", ".")) if _is_number(cell) else cell for cell in cells]
+    cells = list(with_points(name, cells, separator))
+    return [Decimal(cell) if is_number(cell) else cell for cell in cells]

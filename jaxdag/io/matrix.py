@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Sequence
 
 from jaxdag._core.errors import InputError
-from jaxdag.io.rows import Row, Rows
+from jaxdag._core.rows import Row, Rows
 from jaxdag.orders import Poset
 
 

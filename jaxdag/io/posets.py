@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from jaxdag._core.checks import require_choice
+from jaxdag._core.rows import Rows
 from jaxdag.io import edge_list, matrix
-from jaxdag.io.rows import Rows
 from jaxdag.orders import Poset
 
 Format = Literal["edges", "matrix"]

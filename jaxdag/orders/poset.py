@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core import graphs
 from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._core.labels import as_pair, in_fixed_order, is_graph, to_digraph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -38,16 +39,11 @@ class Poset:
     @classmethod
     def from_edges(cls, edges: Iterable[Any], labels: Iterable[Hashable] = ()) -> Self:
         """Each pair (a, b) puts a before b. `labels` adds elements that may be in no pair."""
-        index = {label: place for place, label in enumerate(dict.fromkeys(_in_order(labels)))}
-        pairs = []
-        for edge in _in_order(edges):
-            try:
-                if isinstance(edge, str | bytes | set | frozenset):
-                    raise TypeError
-                tail, head = edge
-                pairs.append([index.setdefault(end, len(index)) for end in (tail, head)])
-            except (TypeError, ValueError):
-                raise InputError(f"an edge must be a pair of labels, got {edge!r:.80}") from None
+        index = {label: place for place, label in enumerate(dict.fromkeys(in_fixed_order(labels)))}
+        pairs = [
+            [index.setdefault(end, len(index)) for end in as_pair(edge)]
+            for edge in in_fixed_order(edges)
+        ]
         return cls.from_indices(graphs.adjacency(len(index), pairs), tuple(index))
 
     @classmethod
@@ -56,7 +52,9 @@ class Poset:
         for label, later in successors.items():
             if isinstance(later, str | bytes) or not isinstance(later, Iterable):
                 raise InputError(f"the successors of {label!r} must be a list, got {later!r:.80}")
-        edges = [(tail, head) for tail, later in successors.items() for head in _in_order(later)]
+        edges = [
+            (tail, head) for tail, later in successors.items() for head in in_fixed_order(later)
+        ]
         return cls.from_edges(edges, successors)
 
     @classmethod
@@ -117,12 +115,7 @@ class Poset:
 
     def to_networkx(self) -> "nx.DiGraph":
         """The Hasse diagram."""
-        import networkx as nx
-
-        graph = nx.DiGraph()
-        graph.add_nodes_from(self.labels)
-        graph.add_edges_from(self.covers)
-        return graph
+        return to_digraph(self.labels, self.covers)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -148,7 +141,7 @@ def as_poset(source: Any) -> Poset:
     """A `Poset` from a networkx graph, a dict of successors, a 0/1 matrix or a list of pairs."""
     if isinstance(source, Poset):
         return source
-    if hasattr(source, "is_directed") and hasattr(source, "adj"):
+    if is_graph(source):
         return Poset.from_networkx(source)
     if isinstance(source, Mapping) and not isinstance(source, Set):  # networkx's edges are both
         return Poset.from_successors(source)
@@ -171,7 +164,7 @@ def as_poset(source: Any) -> Poset:
             f"expected a poset, a graph, edges or a matrix, got {source!r:.80}; "
             "for a file, use jaxdag.io.read_poset"
         )
-    rows = list(_in_order(source))
+    rows = list(in_fixed_order(source))
     return Poset.from_matrix(rows) if _is_matrix(rows) else Poset.from_edges(rows)
 
 
@@ -183,8 +176,3 @@ def _is_matrix(rows: list[Any]) -> bool:
     return (is_two_by_two or not all_pairs) and all(
         np.isscalar(cell) and cell in (0, 1) for row in rows for cell in row
     )
-
-
-def _in_order(items: Iterable[Any]) -> Iterable[Any]:
-    # A set's order changes from process to process, and a seeded answer would change with it.
-    return sorted(items, key=repr) if isinstance(items, set | frozenset) else items

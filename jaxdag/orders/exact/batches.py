@@ -12,11 +12,12 @@ import numpy as np
 
 from jaxdag._core import graphs
 from jaxdag._core.progress import Meter
+from jaxdag._core.residues import from_residues
 from jaxdag._core.shapes import rounded_up
 from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.layer import first_layer
 from jaxdag.orders.exact.masks import Array
-from jaxdag.orders.exact.numbers import Residues, from_residues, large_primes, primes_needed
+from jaxdag.orders.exact.numbers import Residues, large_primes, primes_needed
 from jaxdag.orders.exact.on_host import HostSweep
 from jaxdag.orders.options import Options
 

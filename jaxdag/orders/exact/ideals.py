@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.progress import Meter
+from jaxdag._core.residues import from_residues
 from jaxdag._core.results import Work
 from jaxdag._core.shapes import padded, rounded_up
 from jaxdag.orders.exact.chains import few_chains
@@ -22,7 +23,6 @@ from jaxdag.orders.exact.numbers import (
     Plain,
     Residues,
     Wide,
-    from_residues,
     large_primes,
     primes_needed,
 )

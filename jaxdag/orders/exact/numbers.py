@@ -4,7 +4,6 @@
 (value + times * earlier) / divisor.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
 from types import ModuleType
@@ -12,6 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from jaxdag._core.residues import primes_below
+from jaxdag._core.wide import power_of_two
 from jaxdag.orders.exact.masks import Array
 
 MOST_FOR_PLAIN = 250
@@ -110,20 +111,7 @@ def primes_needed(log_count: float) -> int:
 
 def large_primes(count: int) -> list[int]:
     """The largest primes that `Residues` can take."""
-    divisors = np.arange(3, math.isqrt(_PRIME_LIMIT) + 1, 2)
-    candidates = range(_PRIME_LIMIT - 1, _PRIME_LIMIT // 2, -2)
-    return list(itertools.islice((odd for odd in candidates if (odd % divisors).all()), count))
-
-
-def from_residues(volumes: Sequence[float], primes: Sequence[int], scale: int) -> int:
-    """The integer `scale * volume`, by the Chinese remainder theorem."""
-    count, modulus = 0, 1
-    for volume, prime in zip(volumes, primes, strict=True):
-        count += modulus * (
-            (int(volume) * (scale % prime) - count) * pow(modulus, -1, prime) % prime
-        )
-        modulus *= prime
-    return count
+    return primes_below(_PRIME_LIMIT, count)
 
 
 def _log(values: Array) -> Array:
@@ -135,6 +123,5 @@ def _column(integers: Array) -> Array:
 
 
 def _aligned(xp: ModuleType, wide: Array, exponent: Array) -> Array:
-    """The mantissa under a larger exponent. The power of two is built from its bits."""
-    biased = xp.maximum(wide[..., 1:] - exponent + 1023, 0).astype(np.int64)
-    return wide[..., :1] * (biased << 52).view(np.float64)
+    """The mantissa under a larger exponent."""
+    return wide[..., :1] * power_of_two(xp, (wide[..., 1:] - exponent).astype(np.int64))

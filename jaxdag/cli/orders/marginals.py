@@ -8,15 +8,14 @@ import numpy as np
 from jaxdag import orders
 from jaxdag.cli.arguments import (
     DEFAULT,
-    FILE_HELP,
-    add_command,
     add_max_memory,
     add_plot,
     add_seed,
-    read_poset,
     save_figure,
 )
+from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_json, printable
+from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.ranking import DEFAULT_DELTA, DEFAULT_ERROR, Method
 
 
@@ -27,7 +26,7 @@ def add_to(verbs: Any) -> None:
     add("--method", choices=get_args(Method), default="auto", help=DEFAULT)
     add("--error", type=float, default=DEFAULT_ERROR, help="of any sampled probability" + DEFAULT)
     add("--delta", type=float, default=DEFAULT_DELTA, help="chance of a larger error" + DEFAULT)
-    add_max_memory(parser)
+    add_max_memory(parser, EXACT_BYTES)
     add_seed(parser)
     add_plot(parser, "the rank probabilities")
 

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, Self
@@ -13,6 +13,8 @@ from jaxdag._core.errors import InputError
 _SEPARATORS = ("\t", ";", ",", "|", "->", "<", " ")
 _QUOTED = re.compile(r'"[^"]*"')
 _HEAD_LINES = 50
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-]?[0-9]{1,4})?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class Row(NamedTuple):
@@ -35,8 +37,15 @@ class Rows:
         cls, content: str | bytes, separator: str | None, is_telling: Callable[[list[str]], bool]
     ) -> Self:
         """Without a `separator`, takes one that yields a telling row, else the most common."""
-        numbered = enumerate(re.split(r"\r\n?|\n", _as_text(content)), 1)
-        lines = [(number, line) for number, line in numbered if line.strip()]
+        return cls.of_lines(numbered_lines(content), separator, is_telling)
+
+    @classmethod
+    def of_lines(
+        cls,
+        lines: list[tuple[int, str]],
+        separator: str | None,
+        is_telling: Callable[[list[str]], bool] = lambda _: False,
+    ) -> Self:
         if lines and (hint := re.fullmatch(r"sep=(.)", lines[0][1])):  # as Excel reads it
             lines, separator = lines[1:], separator or hint[1]
         data = [(n, line) for n, line in lines if not line.lstrip().startswith(("#", "```"))]
@@ -53,7 +62,7 @@ class Rows:
     def __iter__(self) -> Iterator[Row]:
         for number, line in self.lines:
             try:
-                cells = _split(line, self.separator)
+                cells = split(line, self.separator)
             except csv.Error as error:
                 raise InputError(f"line {number}: {error}") from None
             if cells:
@@ -63,7 +72,13 @@ class Rows:
         return list(islice(self, _HEAD_LINES))
 
 
-def _as_text(content: str | bytes) -> str:
+def numbered_lines(content: str | bytes) -> list[tuple[int, str]]:
+    """The lines that are not blank."""
+    lines = as_text(content).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def as_text(content: str | bytes) -> str:
     try:
         text = content if isinstance(content, str) else content.decode()
     except UnicodeDecodeError as error:
@@ -74,18 +89,43 @@ def _as_text(content: str | bytes) -> str:
     return text.removeprefix("\ufeff")
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split(line: str, separator: str) -> list[str]:
+    """The cells, without blanks around them, up to the last that is not empty."""
     if separator == " ":
         line = line.replace("\t", " ").strip()
     elif len(separator) > 1:
         line, separator = line.replace(separator, "\t"), "\t"
-    if line.count('"') % 2 and re.search(rf'(^|{re.escape(separator)})\s*"[^"]*$', line):
+    if '"' not in line:
+        raw = filter(None, line.split(" ")) if separator == " " else iter(line.split(separator))
+    elif line.count('"') % 2 and re.search(rf'(^|{re.escape(separator)})\s*"[^"]*$', line):
         raise csv.Error("a quotation mark is not closed")
-    reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
-    cells = list(map(str.strip, next(reader, [])))
+    else:
+        raw = iter(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+    cells = list(map(str.strip, raw))
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def with_points(name: object, cells: Sequence[str], separator: str) -> Sequence[str]:
+    """A column, with decimal points in place of decimal commas."""
+    # Files with semicolons come from places where a point may also group thousands.
+    marks = [(",", "comma"), (".", "point")][: 1 + (separator == ";")]
+    if not any(mark in "".join(cells) for mark, _ in marks):
+        return cells
+    numbers = dict.fromkeys(filter(is_number, cells))
+    for mark, word in marks:
+        marked = [cell for cell in numbers if mark in cell]
+        if 0 < len(marked) < len(numbers) and all(map(_MAYBE_THOUSANDS.fullmatch, marked)):
+            raise InputError(
+                f"column {name!r}: has {marked[0]} a decimal {word}, or a thousands separator? "
+                "Leave those separators out, or give all numbers as many decimals"
+            )
+    return [cell.replace(",", ".") if cell in numbers else cell for cell in cells]
 
 
 def _telling_separator(
@@ -94,7 +134,7 @@ def _telling_separator(
     for _, line in lines[:_HEAD_LINES]:
         for separator in _SEPARATORS:
             try:
-                if separator in line and is_telling(_split(line, separator)):
+                if separator in line and is_telling(split(line, separator)):
                     return separator
             except csv.Error:
                 continue

@@ -11,23 +11,21 @@ from jaxdag import orders
 from jaxdag._core.checks import require_whole
 from jaxdag.cli.arguments import (
     DEFAULT,
-    FILE_HELP,
-    add_command,
     add_max_memory,
-    add_seed,
-    read_poset,
+    add_samples,
 )
+from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_note, printable
+from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.sampling import Method
 
 
 def add_to(verbs: Any) -> None:
     parser = add_command(verbs, "sample", "draw linear extensions uniformly at random", _sample)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("-n", type=int, default=1, metavar="K", help="how many" + DEFAULT)
+    add_samples(parser)
     parser.add_argument("--method", choices=get_args(Method), default="auto", help=DEFAULT)
-    add_max_memory(parser)
-    add_seed(parser)
+    add_max_memory(parser, EXACT_BYTES)
 
     parser = add_command(verbs, "list", "list the linear extensions", _list)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)

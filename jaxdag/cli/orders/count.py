@@ -9,15 +9,22 @@ from jaxdag import Count, InputError, JaxdagError, TimeLimitError
 from jaxdag._core.seeds import seed_of
 from jaxdag.cli.arguments import (
     DEFAULT,
-    FILE_HELP,
-    add_command,
     add_plot,
     add_seed,
     gigabytes,
-    read_poset,
     save_figure,
 )
-from jaxdag.cli.output import BAD_INPUT, OUT_OF_TIME, print_error, print_fields, print_json
+from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
+from jaxdag.cli.output import (
+    BAD_INPUT,
+    OUT_OF_TIME,
+    count_as_json,
+    exact_count_fields,
+    print_error,
+    print_fields,
+    print_json,
+    scientific,
+)
 from jaxdag.orders import Failure, Poset
 from jaxdag.orders.many import counts_with
 from jaxdag.orders.options import Method, Options, Pivot, Sampler
@@ -55,10 +62,7 @@ def _run(arguments: argparse.Namespace) -> int:
             print_error(f"{name}: {result.error}")
             statuses.append(OUT_OF_TIME if isinstance(result.error, TimeLimitError) else BAD_INPUT)
         elif arguments.json:
-            keys = ("log_count", "log_lower", "log_upper", "method", "seed")
-            print_json(
-                {key: getattr(result, key) for key in keys} | {"count": result.digits, "file": name}
-            )
+            print_json(count_as_json(result) | {"seed": result.seed, "file": name})
         elif isinstance(poset, Poset):
             print_fields(f"{name}: {len(poset)} elements", _fields(result))
         if isinstance(poset, Poset):
@@ -75,25 +79,14 @@ def _poset_or_error(name: str, arguments: argparse.Namespace) -> Poset | JaxdagE
 
 def _fields(result: Count) -> dict[str, str]:
     if result.method == "exact":
-        rounded = f"about {_scientific(result.log_count, 5)} (--integer gives all digits)"
-        return {
-            "count": result.digits or rounded,
-            "ln count": f"{result.log_count:.6f}",
-            "method": "exact",
-        }
+        return exact_count_fields(result) | {"method": "exact"}
     decimals = 3 + max(0, -math.floor(math.log10(result.epsilon)) - 1)
     scale = 10**decimals
     lower, upper = math.floor(result.log_lower * scale), math.ceil(result.log_upper * scale)
     return {
-        "count": f"about {_scientific(result.log_count, decimals - 1)}",
+        "count": f"about {scientific(result.log_count, decimals - 1)}",
         "ln count": f"{result.log_count:.{decimals}f}",
         "interval": f"[{lower / scale:.{decimals}f}, {upper / scale:.{decimals}f}] "
         f"for ln count, failing with probability at most {result.delta:g}",
         "method": f"{result.method}, seed {result.seed}",
     }
-
-
-def _scientific(log_value: float, decimals: int) -> str:
-    exponent, fraction = divmod(log_value / math.log(10), 1)
-    mantissa, carry = f"{10**fraction:.{decimals}e}".split("e")
-    return f"{mantissa}e{int(exponent) + int(carry)}"

@@ -1,0 +1,72 @@
+"""Between users' labels and the indices that the algorithms use."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from jaxdag._core.errors import InputError
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Edge = tuple[Hashable, Hashable]
+
+_SHOWN = 10
+
+
+class Places(dict):
+    """Each label's index. An unknown label is an `InputError`."""
+
+    def __init__(self, labels: Sequence[Hashable]) -> None:
+        super().__init__(zip(labels, range(len(labels)), strict=True))
+        if len(self) < len(labels):
+            twice = next(label for i, label in enumerate(labels) if self[label] != i)
+            raise InputError(f"two nodes are named {twice!r}")
+
+    def __missing__(self, label: Hashable) -> int:
+        raise InputError(f"there is no node {label!r}; the nodes are {listed(list(self))}")
+
+    def of_edges(self, edges: Any) -> list[tuple[int, int]]:
+        """Takes pairs of labels, or a networkx graph."""
+        return [(self[tail], self[head]) for tail, head in edges_of(edges)]
+
+
+def edges_of(source: Any) -> Iterator[Edge]:
+    if not isinstance(source, Iterable):
+        raise InputError(f"expected a list of edges, got {source!r:.80}")
+    return map(as_pair, in_fixed_order(source.edges() if is_graph(source) else source))  # type: ignore[attr-defined]
+
+
+def as_pair(edge: Any) -> Edge:
+    try:
+        if isinstance(edge, str | bytes | set | frozenset):
+            raise TypeError
+        tail, head = edge
+        hash((tail, head))
+    except (TypeError, ValueError):
+        raise InputError(f"an edge must be a pair of labels, got {edge!r:.80}") from None
+    return tail, head
+
+
+def in_fixed_order(items: Iterable[Any]) -> Iterable[Any]:
+    """A set's order changes from process to process, and a seeded answer would change with it."""
+    return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
+
+
+def is_graph(source: object) -> bool:
+    """Whether it is networkx's, without importing that."""
+    return hasattr(source, "is_directed") and hasattr(source, "adj")
+
+
+def listed(labels: Sequence[Hashable]) -> str:
+    hidden = len(labels) - _SHOWN
+    return ", ".join(map(repr, labels[:_SHOWN])) + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def to_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGraph":
+    """An edge may have a dict of attributes as its third item."""
+    import networkx as nx
+
+    graph = nx.DiGraph()
+    graph.add_nodes_from(labels)
+    graph.add_edges_from(edges)
+    return graph

@@ -1,0 +1,76 @@
+"""Numbers as a float64 mantissa and an int64 exponent, which span any range at full precision.
+
+`xp` is `numpy` or `jax.numpy`.
+"""
+
+import math
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # of NumPy or of JAX
+
+ROUNDING = 2.0**-53
+ZERO_EXPONENT = -(2**50)  # far below any true exponent, yet a thousand of them can be added
+
+
+class Wide(NamedTuple):
+    mantissa: Array
+    exponent: Array
+
+    @classmethod
+    def of(cls, xp: ModuleType, value: Array, exponent: Array = 0) -> Self:
+        """value * 2 ** exponent, with a mantissa of 0 or from 0.5 to 1."""
+        mantissa, carry = xp.frexp(value)
+        return cls(mantissa, xp.where(value > 0, exponent + carry.astype(np.int64), ZERO_EXPONENT))
+
+    @classmethod
+    def of_log2(cls, logs: Array) -> Self:
+        exponent = np.floor(np.maximum(logs, ZERO_EXPONENT)) + 1
+        return cls(np.exp2(logs - exponent), exponent.astype(np.int64))
+
+    @classmethod
+    def zeros(cls, shape: int | tuple[int, ...]) -> Self:
+        return cls(np.zeros(shape), np.full(shape, ZERO_EXPONENT))
+
+    def map(self, function: Callable[[Array], Array]) -> "Wide":
+        return Wide(function(self.mantissa), function(self.exponent))
+
+    def at(self, index: Any) -> "Wide":
+        return Wide(self.mantissa[index], self.exponent[index])
+
+    def put(self, index: Any, value: "Wide") -> None:
+        self.mantissa[index], self.exponent[index] = value
+
+    def times(self, other: "Wide") -> "Wide":
+        return Wide(self.mantissa * other.mantissa, self.exponent + other.exponent)
+
+    def in_unit(self, xp: ModuleType, unit: Array) -> Array:
+        """The value over 2 ** unit, which must not overflow. What underflows is 0."""
+        scale = power_of_two(xp, self.exponent - unit)
+        scale *= self.mantissa
+        return scale
+
+    def over(self, xp: ModuleType, larger: "Wide") -> Array:
+        """The plain quotient, with 0 / 0 = 0."""
+        return self.in_unit(xp, larger.exponent) / divisor(xp, larger.mantissa)
+
+    def log(self) -> float:
+        if self.mantissa <= 0:
+            return -math.inf
+        return math.log(self.mantissa) + int(self.exponent) * math.log(2)
+
+
+def power_of_two(xp: ModuleType, exponent: Array) -> Array:
+    """From its bits, which is faster than `ldexp` on most processors."""
+    biased = xp.maximum(exponent, -1023)
+    biased += 1023
+    biased <<= 52
+    return biased.view(np.float64)
+
+
+def divisor(xp: ModuleType, values: Array) -> Array:
+    """With 1 for 0, for quotients whose dividend is then 0 too."""
+    return xp.where(values > 0, values, 1.0)

@@ -1,0 +1,107 @@
+"""The options that give weights: a table to score, a score file, or symmetric weights."""
+
+import argparse
+from collections.abc import Hashable, Sequence
+from typing import Any, get_args
+
+from jaxdag import InputError, dags, io
+from jaxdag.cli import arguments as shared
+from jaxdag.dags.limits import Verb, require_feasible
+from jaxdag.dags.priors import Prior, PriorName
+from jaxdag.dags.scoring.local import ScoreName
+from jaxdag.io.score_files import is_score_file
+
+_SCORE_FORMATS = ("jkl", "gobnilp")
+_FOR_TABLES = ("score", "ess", "prior_mean", "max_states", "ignore_case")
+
+
+def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argparse.ArgumentParser:
+    parser = shared.add_command(verbs, name, summary, run)
+    parser.add_argument(
+        "file", nargs="?", metavar="SOURCE", help="a table of data or a score file; - is stdin"
+    )
+    shared.add_max_memory(parser, None)
+    shared.add_reading(parser, ("table", "dat", *_SCORE_FORMATS))
+
+    add = parser.add_argument_group("scoring a table").add_argument
+    add("--score", type=str.lower, choices=get_args(ScoreName), help="default: bdeu")
+    add("--ess", type=float, help="equivalent sample size of bdeu and bge (default: 1)")
+    add("--prior-mean", type=float, help="of bge (default: the sample mean)")
+    add("--max-states", type=int, metavar="K", help="of a column (default: 32)")
+
+    group = parser.add_argument_group("structure prior")
+    group.add_argument("--prior", choices=get_args(PriorName), help="default: uniform")
+    group.add_argument("--max-parents", type=int, metavar="K")
+    shared.add_edges(group, "--require", "the edge A -> B")
+    shared.add_edges(group, "--forbid", "the edge A -> B")
+    group.add_argument(
+        "--edge-odds",
+        action="append",
+        default=[],
+        metavar="[A,B,]X",
+        help="a factor X on every edge, or on A -> B; repeatable",
+    )
+
+    add = parser.add_argument_group("symmetric weights, in place of SOURCE").add_argument
+    add("--nodes", type=int, metavar="N", help="named 0, 1, ...")
+    add("--weights", type=numbers, metavar="W0,W1,...", help="by number of parents (default: 1)")
+    add("--edges", type=int, metavar="M", help="exactly this many")
+    return parser
+
+
+def numbers(text: str) -> list[float]:
+    return [int(cell) if cell.strip().isdigit() else float(cell) for cell in text.split(",")]
+
+
+def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Scores | dags.Symmetric:
+    """A table that is too large for `verb` is refused before it is scored."""
+    if (arguments.file is None) == (arguments.nodes is None):
+        raise InputError("give either a SOURCE or --nodes")
+    weights: dags.Scores | dags.Symmetric
+    if arguments.nodes is not None:
+        weights = dags.Symmetric(arguments.nodes, **shared.picked(arguments, "weights", "edges"))
+    else:
+        _refuse(arguments, ("weights", "edges"), "--nodes")
+        content = shared.read_bytes(arguments.file)
+        if arguments.format not in _SCORE_FORMATS and (
+            arguments.format or not is_score_file(content)
+        ):
+            table = io.parse_table(
+                content, **shared.picked(arguments, "format", "header", "separator")
+            )
+            return _scored(table, arguments, verb)
+        weights = io.parse_scores(content)
+    _refuse(arguments, _FOR_TABLES, "a table of data")
+    return weights.with_prior(**_prior(arguments, weights.labels))
+
+
+def _scored(table: dags.Table, arguments: argparse.Namespace, verb: Verb | None) -> dags.Scores:
+    prior = _prior(arguments, table.labels)
+    if verb is not None:
+        sets = Prior.of(table.labels, **prior).number_of_sets
+        require_feasible(verb, len(table.labels), sets, arguments.max_memory)
+    return dags.score(table, **prior, **shared.picked(arguments, *_FOR_TABLES, "max_memory"))
+
+
+def _refuse(arguments: argparse.Namespace, keys: Sequence[str], place: str) -> None:
+    for key in shared.picked(arguments, *keys):
+        raise InputError(f"--{key.replace('_', '-')} applies only to {place}")
+
+
+def _prior(arguments: argparse.Namespace, labels: Sequence[Hashable]) -> dict[str, Any]:
+    every, own = 1.0, {}
+    for text in arguments.edge_odds:
+        edge, _, number = text.rpartition(",")
+        try:
+            if edge:
+                own[tuple(shared.labels_in(edge, labels))] = float(number)
+            else:
+                every = float(number)
+        except ValueError:
+            raise InputError(f"--edge-odds must end in a number, got {text!r}") from None
+    few = labels[:64]  # more are refused later
+    return shared.picked(arguments, "prior", "max_parents") | {
+        "required": shared.edges_in(arguments.require, labels),
+        "forbidden": shared.edges_in(arguments.forbid, labels),
+        "edge_odds": {(a, b): every for a in few for b in few} | own if own else every,
+    }

@@ -1,0 +1,14 @@
+"""`jaxdag orders`"""
+
+from typing import Any
+
+from jaxdag.cli.arguments import add_family
+from jaxdag.cli.orders import count, marginals, sample
+
+
+def add_to(commands: Any) -> None:
+    verbs = add_family(
+        commands, "orders", "count, sample and rank the linear extensions of a poset"
+    )
+    for module in (count, sample, marginals):
+        module.add_to(verbs)

@@ -1,0 +1,38 @@
+"""The options that read a poset."""
+
+import argparse
+from typing import Any, get_args
+
+from jaxdag import io
+from jaxdag.cli import arguments as shared
+from jaxdag.cli.output import print_note
+from jaxdag.io.posets import Format
+from jaxdag.orders import Poset
+
+FILE_HELP = "a DAG in any format, or a table of indicators; - is stdin"
+
+
+def add_command(commands: Any, name: str, summary: str, run: shared.Run) -> argparse.ArgumentParser:
+    parser = shared.add_command(commands, name, summary, run)
+    add = shared.add_reading(parser, (*get_args(Format), "table")).add_argument
+    add(
+        "--minimize",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="less is better there; implies a table, which is never guessed; repeatable",
+    )
+    add("--row-names", action=argparse.BooleanOptionalAction, help="in a table's first column")
+    return parser
+
+
+def read_poset(name: str, arguments: argparse.Namespace) -> Poset:
+    content = shared.read_bytes(name)
+    if arguments.format != "table" and not arguments.minimize:
+        keys = ("format", "header", "separator", "ignore_case")
+        return io.parse_poset(content, **shared.picked(arguments, *keys))
+    options = shared.picked(arguments, "minimize", "row_names", "separator")
+    found = io.parse_indicators(content, **options)
+    for kept, others in found.merged.items():
+        print_note(f"{kept} also stands for the equal rows {', '.join(map(str, others))}")
+    return found.poset

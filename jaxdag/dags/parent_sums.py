@@ -1,0 +1,96 @@
+"""z_v(S): the total weight of the parent sets of v within S."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from jaxdag._core.errors import InputError
+from jaxdag._core.memory import reuse_freed_memory
+from jaxdag._core.progress import Meter
+from jaxdag._core.wide import ROUNDING, Array, Wide, power_of_two
+from jaxdag._core.workers import run_all
+from jaxdag.dags import subsets
+from jaxdag.dags.scores import Scores
+
+_FARTHEST = 1e12  # nats; smaller weights are raised to this, so that exponents cannot overflow
+
+
+@dataclass(frozen=True)
+class ParentSums:
+    """Each node's weights are divided by their largest, and `log_scale` makes up for that."""
+
+    scores: Scores
+    table: Wide
+    """Flat; see `place`."""
+    log_scale: float
+
+    @classmethod
+    def of(cls, scores: Scores, meter: Meter) -> Self:
+        reuse_freed_memory()
+        size = len(scores)
+        table = Wide(*(np.empty((size, 1 << size >> 1), kind) for kind in (float, np.int64)))
+
+        def fill(node: int) -> None:
+            *_, last = stages(scores, node)
+            table.put(node, Wide.of(np, *last))
+            meter.advance(0)
+
+        run_all([partial(fill, node) for node in range(size)], meter, small=size < 16)
+        scale = math.fsum(logs.max() for logs in scores.log_weights)
+        return cls(scores, table.map(np.ravel), scale)
+
+    @property
+    def size(self) -> int:
+        return len(self.scores)
+
+    def at(self, node: Array, sets: Array) -> Wide:
+        return self.table.at(place(self.size, node, sets))
+
+    def error(self, log_total: float) -> float:
+        """Bounds what rounding in this table does to a normalising constant, relatively.
+
+        A weight loses digits in proportion to its distance from the node's largest.
+        """
+        distance = max(self.log_scale - log_total, 0) + self.size**2
+        if distance > _FARTHEST / 10:
+            raise InputError(
+                f"every DAG needs a parent set over {_FARTHEST / 10:.0e} nats below a node's best, "
+                "which float64 cannot resolve; for a weight of zero, use -inf"
+            )
+        return ROUNDING * (4 * distance + 2 * self.size * (self.size + 4))
+
+
+def place(size: int, node: Array, sets: Array) -> Array:
+    return (node << (size - 1)) + subsets.without(sets, node)
+
+
+def stages(scores: Scores, node: int) -> Iterator[Wide]:
+    """One node's weights, and then their sums over the first 1, 2, ... of the other nodes.
+
+    The mantissas are updated in place. The exponents are the final ones throughout.
+    """
+    others = len(scores) - 1
+    places, logs = subsets.without(scores.parent_sets[node], node), scores.log_weights[node]
+    weights = Wide.of_log2(np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e))
+    sums = Wide.zeros(1 << others)
+    sums.exponent[places] = weights.exponent
+    spread_maxima(sums.exponent)
+    sums.mantissa[places] = weights.in_unit(np, sums.exponent[places])
+    yield sums
+    for bit in range(others):
+        for lower, upper, lower_exponent, upper_exponent in subsets.pairs(bit, *sums):
+            term = power_of_two(np, lower_exponent - upper_exponent)
+            term *= lower
+            upper += term
+        yield sums
+
+
+def spread_maxima(table: Array) -> None:
+    """Replaces each entry by the largest among its subsets'."""
+    for bit in range(len(table).bit_length() - 1):
+        for lower, upper in subsets.pairs(bit, table):
+            np.maximum(lower, upper, out=upper)

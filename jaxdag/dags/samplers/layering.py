@@ -1,0 +1,55 @@
+"""Root layering: draws the roots, then the roots of the rest, and so on."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag._core.progress import Meter
+from jaxdag._core.wide import Wide, divisor
+from jaxdag.dags import subsets
+from jaxdag.dags.parent_sums import ParentSums
+from jaxdag.dags.samplers.parents import FREE, Frame
+from jaxdag.dags.subsets import Sets
+
+NextLayer = Callable[[Sets, Sets, Sets, np.random.Generator], NDArray]
+"""From the placed sets, those before their last layers and their free nodes, to the next layers.
+
+A layer is numbered among the subsets of the free nodes, and 0 means a dead end.
+"""
+
+
+def frames(
+    size: int, next_layer: NextLayer, samples: int, rng: np.random.Generator, meter: Meter
+) -> Frame:
+    """Samples that have placed equally many nodes go on together."""
+    frame = Frame(*(np.empty((samples, size), np.int64) for _ in range(2)))
+    placed, before = np.zeros(samples, np.int64), np.full(samples, FREE)
+    while (placed != (1 << size) - 1).any():
+        for count in range(size):
+            if not len(rows := np.flatnonzero(np.bitwise_count(placed) == count)):
+                continue
+            sets, earlier = placed[rows], before[rows]
+            free = subsets.members(~sets, size - count)
+            layers = next_layer(sets, earlier, free, rng)
+            columns, which = (layers >> np.arange(len(free))[:, None] & 1).nonzero()
+            cells = (rows[which], free[columns, which])
+            frame.within[cells], frame.beyond[cells] = sets[which], earlier[which]
+            added = np.bincount(which, 1 << cells[1], len(rows)).astype(np.int64)
+            # Only rounding leads to a dead end, and the sample then starts again.
+            placed[rows], before[rows] = np.where(added, [sets | added, sets], [[0], [FREE]])
+            meter.advance(0)
+    return frame
+
+
+def escapes(sums: ParentSums, free: Sets, sets: Sets, before: Sets) -> NDArray[np.float64]:
+    """The chance that a node's parents within each set meet that set's last layer."""
+    z: Wide = sums.at(free, sets)
+    excluded = sums.at(free, np.maximum(before, 0)).in_unit(np, z.exponent)
+    excluded *= before != FREE
+    return (z.mantissa - excluded) / divisor(np, z.mantissa)
+
+
+def at_least(sums: ParentSums, sets: Sets, free: Sets, onward: Wide, unit: NDArray) -> NDArray:
+    """`[subsets R of the free nodes, sets]`: `onward` times the z of R's nodes, in `unit`."""
+    return subsets.wide_products(np, sums.at(free, sets)).times(onward).in_unit(np, unit)

@@ -1,0 +1,62 @@
+"""Decides how many tries to make, and whether they are worth it."""
+
+import numpy as np
+
+from jaxdag._core.progress import Meter
+from jaxdag.dags.samplers.orders import RestrictedOrders
+from jaxdag.dags.samplers.parents import Frame
+
+_SECONDS_PER_PREFIX = 1e-6
+_FEWEST_TRIES, _GROWTH = 64, 8
+_PILOT_SAMPLES = 16
+_MOST_TRIES = 2**50
+
+
+def frames(
+    orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator, meter: Meter
+) -> Frame | None:
+    """None if they would take over `patience` seconds. That forecast does not read the clock."""
+    rate = _acceptance_rate(orders, samples, patience, rng, meter)
+    if rate is None:
+        return None
+    meter.expect_items(samples)
+    found: list[Frame] = []
+    count = tried = 0
+    while count < samples or not found:
+        missing = samples - count
+        tries = min(int((missing + 3 * missing**0.5 + 3) / rate), _MOST_TRIES)
+        for _, frame in orders.attempt(tries, rng):
+            meter.advance(0)
+            if frame is not None:
+                found.append(frame)
+                count += len(frame.within)
+                meter.tick(len(frame.within))
+        tried += tries
+        rate = (count + 1) / (tried + 1)
+    kept = rng.permutation(count)[:samples]
+    return Frame(
+        *(np.concatenate(parts)[kept].astype(np.int64) for parts in zip(*found, strict=True))
+    )
+
+
+def _acceptance_rate(
+    orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator, meter: Meter
+) -> float | None:
+    """From a pilot. Its samples are dropped, since keeping them would favour the cheap ones."""
+    tries, spent, wanted = _FEWEST_TRIES, 0.0, min(samples, _PILOT_SAMPLES) or 1
+    while tries <= _MOST_TRIES:
+        seconds, accepted = 0.0, 0
+        for prefixes, frame in orders.attempt(tries, rng):
+            seconds += prefixes * _SECONDS_PER_PREFIX
+            accepted += 0 if frame is None else len(frame.within)
+            meter.advance(0)
+            if spent + seconds > patience:
+                return None
+        spent += seconds
+        # More tries share more prefixes, so the time grows more slowly than their number.
+        if seconds * (samples / (accepted + 3)) ** 0.7 > patience:
+            return None
+        if accepted >= wanted:
+            return accepted / tries
+        tries *= _GROWTH
+    return None

@@ -1,0 +1,211 @@
+"""Modular weights: for each node, a list of parent sets with their log weights."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxdag._core import graphs
+from jaxdag._core.errors import InputError
+from jaxdag._core.labels import Places, listed
+from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
+from jaxdag.dags.subsets import Sets
+
+Families = Mapping[Hashable, Mapping[Any, Any]]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Scores:
+    """A DAG weighs the product of its nodes' weights. A parent set that is not listed weighs 0.
+
+    Get one from `dags.score`, `jaxdag.io.read_scores` or a `from_...` method.
+    """
+
+    labels: tuple[Hashable, ...]
+    parent_sets: tuple[Sets, ...]
+    """For each node, increasing bitmasks in which bit i stands for `labels[i]`."""
+    log_weights: tuple[NDArray[np.float64], ...]
+    """For each node, the finite natural logarithms of those sets' weights."""
+    integers: tuple[NDArray[np.object_], ...] | None = None
+    """The weights themselves, if they are known to be whole numbers."""
+
+    @classmethod
+    def from_log_weights(cls, log_weights: Families) -> Self:
+        """From `{node: {parents: log weight}}`, where `parents` is a tuple of labels."""
+        sets, values = _as_lists(log_weights)
+        return cls.from_arrays(tuple(log_weights), sets, values)
+
+    @classmethod
+    def from_weights(cls, weights: Families) -> Self:
+        """From `{node: {parents: weight}}`. Under whole numbers, `count` can give an exact int."""
+        sets, values = _as_lists(weights)
+        logs = [list(map(log_of_weight, own)) for own in values]
+        are_whole = all(isinstance(value, Integral) for own in values for value in own)
+        integers = [list(map(int, own)) for own in values] if are_whole else None
+        return cls.from_arrays(tuple(weights), sets, logs, integers)
+
+    @classmethod
+    def from_function(
+        cls,
+        labels: Iterable[Hashable],
+        log_weight: Callable[[Any, tuple[Any, ...]], float],
+        **prior: Any,
+    ) -> Self:
+        """Calls `log_weight(node, parents)` on each set that the options of `with_prior` allow."""
+        unit = cls.unit(labels, **prior)
+        logs = [
+            own + [log_weight(label, unit.labels_in(bits)) for bits in sets.tolist()]
+            for label, sets, own in zip(
+                unit.labels, unit.parent_sets, unit.log_weights, strict=True
+            )
+        ]
+        return cls.from_arrays(unit.labels, unit.parent_sets, logs)
+
+    @classmethod
+    def unit(cls, labels: Iterable[Hashable], **prior: Any) -> Self:
+        """Weight 1 for every DAG, and then the options of `with_prior`."""
+        checked = Prior.of(tuple(labels), **prior)
+        sets = checked.parent_sets(None)
+        logs = (checked.log_weights(node, own) for node, own in enumerate(sets))
+        return cls(checked.labels, sets, tuple(logs))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        labels: Sequence[Hashable],
+        parent_sets: Sequence[ArrayLike],
+        log_weights: Sequence[ArrayLike],
+        integers: Sequence[ArrayLike] | None = None,
+    ) -> Self:
+        """From bitmasks, in any order, and their log weights, for each node. -inf weighs 0."""
+        require_few_nodes(len(Places(labels)))
+        if not len(labels) == len(parent_sets) == len(log_weights):
+            raise InputError("expected parent sets and log weights for each label")
+        own = [_checked(labels, i, parent_sets[i], log_weights[i]) for i in range(len(labels))]
+        whole = None
+        if integers is not None:
+            whole = tuple(np.array(integers[i], object)[o[2]] for i, o in enumerate(own))
+        return cls(tuple(labels), tuple(o[0] for o in own), tuple(o[1] for o in own), whole)
+
+    def with_prior(
+        self,
+        prior: PriorName = "uniform",
+        *,
+        max_parents: int | None = None,
+        required: Any = (),
+        forbidden: Any = (),
+        edge_odds: Any = 1.0,
+    ) -> Self:
+        """These weights times a structure prior. `dags.score` describes the options."""
+        checked = Prior.of(self.labels, prior, max_parents, required, forbidden, edge_odds)
+        sets, logs, integers = [], [], []
+        for node, own in enumerate(self.parent_sets):
+            kept = checked.allows(node, own)
+            sets.append(own[kept])
+            logs.append(self.log_weights[node][kept] + checked.log_weights(node, own[kept]))
+            if self.integers is not None and checked.is_flat:
+                integers.append(self.integers[node][kept])
+        return type(self)(self.labels, tuple(sets), tuple(logs), tuple(integers) or None)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all weights are known to be whole numbers."""
+        return self.integers is not None or not any(logs.any() for logs in self.log_weights)
+
+    def local(self, node: Hashable, parents: Iterable[Hashable] = ()) -> float:
+        """The log weight of one parent set."""
+        places = Places(self.labels)
+        return self._log_weight(places[node], _bitmask(places, node, parents))
+
+    def of_dag(self, dag: Any) -> float:
+        """The log weight of a networkx graph or a list of edges."""
+        successors = graphs.adjacency(len(self), Places(self.labels).of_edges(dag))
+        graphs.topological_order(successors, self.labels)
+        sets = (graphs.bitset(set(parents)) for parents in graphs.reverse(successors))
+        return math.fsum(self._log_weight(node, bits) for node, bits in enumerate(sets))
+
+    def labels_in(self, bits: int) -> tuple[Hashable, ...]:
+        return tuple(self.labels[node] for node in graphs.members(bits))
+
+    def require_some_dag(self) -> None:
+        """Places each node as soon as it has a parent set among the placed ones."""
+        placed, waiting = 0, list(range(len(self)))
+        while waiting:
+            stuck = []
+            for node in waiting:
+                sets = self.parent_sets[node]
+                if 0 in sets[:1] or (sets & ~placed == 0).any():
+                    placed |= 1 << node
+                else:
+                    stuck.append(node)
+            if stuck == waiting:
+                empty = [self.labels[node] for node in stuck if not len(self.parent_sets[node])]
+                names = listed(empty or [self.labels[node] for node in stuck])
+                cause = (
+                    "no parent set is allowed for {}"
+                    if empty
+                    else "each of {} needs a parent among them"
+                )
+                raise InputError(f"no DAG exists under these weights: {cause.format(names)}")
+            waiting = stuck
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"Scores({len(self)} nodes, {sum(map(len, self.parent_sets)):_} parent sets)"
+
+    def _log_weight(self, node: int, bits: int) -> float:
+        place = np.searchsorted(self.parent_sets[node], bits)
+        is_listed = bits in self.parent_sets[node][place : place + 1]
+        return float(self.log_weights[node][place]) if is_listed else -math.inf
+
+
+def log_of_weight(weight: Any) -> float:
+    if not (isinstance(weight, Real) and 0 <= weight < math.inf):  # type: ignore[operator]
+        raise InputError(f"a weight must be a finite number from 0 up, got {weight!r:.80}")
+    return math.log(weight) if weight else -math.inf
+
+
+def _as_lists(families: Families) -> tuple[list[list[int]], list[list[Any]]]:
+    if not (
+        isinstance(families, Mapping) and all(isinstance(f, Mapping) for f in families.values())
+    ):
+        raise InputError("expected a dict of the form {node: {parents: number}}")
+    require_few_nodes(len(families))
+    places = Places(tuple(families))
+    sets = [[_bitmask(places, node, parents) for parents in own] for node, own in families.items()]
+    return sets, [list(own.values()) for own in families.values()]
+
+
+def _bitmask(places: Places, node: Hashable, parents: Any) -> int:
+    if isinstance(parents, str | bytes) or not isinstance(parents, Iterable):
+        raise InputError(f"the parents of {node!r} must be a tuple of labels, got {parents!r:.80}")
+    return graphs.bitset({places[parent] for parent in parents})
+
+
+def _checked(
+    labels: Sequence[Hashable], node: int, parent_sets: ArrayLike, log_weights: ArrayLike
+) -> tuple[Sets, NDArray[np.float64], NDArray[np.intp]]:
+    """The sets that weigh anything in increasing order, their log weights, and their places."""
+    name = repr(labels[node])
+    try:
+        sets, logs = np.asarray(parent_sets, np.int64), np.asarray(log_weights, float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the weights of {name}: {error}") from None
+    if sets.ndim != 1 or sets.shape != logs.shape:
+        raise InputError(f"{name} must have one log weight for each parent set")
+    if (sets >> len(labels)).any() or (sets >> node & 1).any():
+        raise InputError(f"the parents of {name} must be among the other nodes")
+    if not (logs < math.inf).all():
+        raise InputError(f"{name} has a log weight of {logs[~(logs < math.inf)][0]}")
+    order = np.argsort(sets, kind="stable")
+    if len(twice := sets[order][1:][np.diff(sets[order]) == 0]):
+        parents = [labels[parent] for parent in graphs.members(int(twice[0]))]
+        raise InputError(f"{name} has two weights for the parents {parents}")
+    order = order[logs[order] > -math.inf]
+    return sets[order], logs[order], order

@@ -1,0 +1,1 @@
+"""Local scores from a table of data."""

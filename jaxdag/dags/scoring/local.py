@@ -1,0 +1,129 @@
+"""`score`: each local score as a difference between a family's value and its parents'."""
+
+import math
+import os
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxdag._core.checks import require_choice, require_positive, require_whole
+from jaxdag._core.errors import InputError
+from jaxdag._core.memory import reuse_freed_memory
+from jaxdag._core.progress import Meter
+from jaxdag.dags.priors import Prior, PriorName
+from jaxdag.dags.scores import Scores
+from jaxdag.dags.scoring import discrete, gaussian
+from jaxdag.dags.scoring.table import Table
+from jaxdag.dags.scoring.table_file import read_table
+from jaxdag.dags.subsets import Sets
+
+ScoreName = Literal["bdeu", "k2", "bic", "bge", "bic-g"]
+
+_Local = Callable[[int, NDArray, NDArray], NDArray[np.float64]]
+"""A node's scores, from the places of its families and of its parent sets among all sets."""
+
+
+def score(
+    data: Any,
+    score: ScoreName = "bdeu",
+    *,
+    max_parents: int | None = None,
+    prior: PriorName = "uniform",
+    required: Any = (),
+    forbidden: Any = (),
+    edge_odds: Any = 1.0,
+    ess: float = 1.0,
+    prior_mean: ArrayLike | None = None,
+    labels: Sequence[Hashable] | None = None,
+    max_states: int | None = None,
+    ignore_case: bool | None = None,
+    max_memory: float | None = None,
+    progress: bool | None = None,
+) -> Scores:
+    """The posterior weights of all parent sets: a structure prior times a local score.
+
+    >>> scores = score({"M": [0, 0, 1, 1], "C": [0, 0, 1, 0]}, "bic")
+    >>> round(scores.of_dag([("M", "C")]) / math.log(2), 9)
+    -9.0
+
+    Args:
+        data: A data frame, a dict of columns, an array or list of rows, or the path of a table.
+        score: "bdeu", "k2" or "bic" for states; "bge" or "bic-g" for measurements.
+        prior: "uniform" over DAGs, or "fair": each parent set weighs 1 / C(n - 1, its size).
+        required: Edges, as pairs `(parent, child)`, that every DAG has.
+        forbidden: Edges that no DAG has.
+        edge_odds: A factor on the prior for each edge that is present: one number, a matrix
+            `[parent, child]`, or a dict from some edges to theirs.
+        ess: The prior's equivalent sample size, for "bdeu" and "bge".
+        prior_mean: For "bge": one number, or one for each column. By default the sample mean.
+        labels: Names for the columns. An array's default to 0, 1, ...
+        max_states: Columns with more values are refused as measurements. By default that is 32,
+            or 10 for fractions.
+        ignore_case: Whether states such as `A` and `a` are one. Words such as `Low` are.
+        max_memory: In bytes; by default most of the machine's.
+    """
+    require_choice("score", score, ScoreName)
+    require_positive("ess", ess)
+    if max_states is not None:
+        require_whole("max_states", max_states, 1)
+    if (ess != 1 and score not in ("bdeu", "bge")) or (prior_mean is not None and score != "bge"):
+        raise InputError("ess applies only to the scores bdeu and bge, and prior_mean only to bge")
+    if isinstance(data, str | os.PathLike):
+        data = read_table(data)
+    if isinstance(data, Table) and labels is not None:
+        data = dict(enumerate(data.columns))
+    table = data if isinstance(data, Table) else Table.of(data, labels)
+    allowed = Prior.of(table.labels, prior, max_parents, required, forbidden, edge_odds)
+    is_gaussian = score in ("bge", "bic-g")
+    columns = table.numbers() if is_gaussian else table.states(max_states, ignore_case)
+
+    reuse_freed_memory()
+    parent_sets = allowed.parent_sets(max_memory)
+    sets, places = _needed_sets(parent_sets)
+    with Meter("scoring", progress) as meter:
+        if score == "bge":
+            local = _difference(gaussian.bge(columns, sets, ess, prior_mean, meter))
+        elif score == "bic-g":
+            local = _difference(gaussian.bic(columns, sets, table.labels, meter))
+        else:
+            local = _discrete(score, columns, sets, ess, meter)
+    logs = []
+    for node, own in enumerate(parent_sets):
+        logs.append(local(node, places(own | 1 << node), places(own)))
+        if not allowed.is_flat:
+            logs[-1] += allowed.log_weights(node, own)
+    return Scores(table.labels, parent_sets, tuple(logs))
+
+
+def _needed_sets(parent_sets: tuple[Sets, ...]) -> tuple[Sets, Callable[[Sets], NDArray]]:
+    """All families and parent sets in increasing order, and a way to find their places."""
+    size, families = len(parent_sets), (own | 1 << v for v, own in enumerate(parent_sets))
+    if sum(map(len, parent_sets)) == size << size >> 1:
+        return np.arange(1 << size), lambda sets: sets
+    needed = np.sort(np.concatenate([*parent_sets, *families]))
+    needed = needed[np.diff(needed, prepend=-1) != 0]
+    return needed, needed.searchsorted
+
+
+def _difference(values: NDArray) -> _Local:
+    return lambda _, families, parents: values.take(families) - values.take(parents)
+
+
+def _discrete(score: str, states: NDArray, sets: Sets, ess: float, meter: Meter) -> _Local:
+    arities = states.max(axis=1) + 1
+    if score == "bdeu":
+        cell = partial(discrete.bdeu_cell, ess)
+        return _difference(discrete.cell_sums(states, sets, [cell], meter)[0])
+    if score == "k2":
+        starts = sorted({1, *arities.tolist()})
+        cells: list[discrete.Cell] = [partial(discrete.rising_cell, start) for start in starts]
+        sums = dict(zip(starts, discrete.cell_sums(states, sets, cells, meter), strict=True))
+        return lambda node, families, parents: sums[1][families] - sums[arities[node]][parents]
+    fit = _difference(discrete.cell_sums(states, sets, [discrete.entropy_cell], meter)[0])
+    penalty = discrete.configurations(arities, sets) * math.log(states.shape[1]) / 2
+    return lambda node, families, parents: (
+        fit(node, families, parents) - penalty[parents] * (arities[node] - 1)
+    )

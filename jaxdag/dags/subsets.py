@@ -1,0 +1,119 @@
+"""Sets of nodes as bitmasks, and arrays that have an entry for each subset."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag._core import graphs
+from jaxdag._core.wide import Array, Wide
+
+Sets = NDArray[np.int64]
+
+
+def without(sets: Array, node: Array) -> Array:
+    """The sets, numbered among the subsets of all other nodes. They must not hold the node."""
+    low = sets & ((1 << node) - 1)
+    return low + ((sets - low) >> 1)
+
+
+def within(nodes: int, most: int) -> Sets:
+    """The subsets of a bitmask with at most `most` members, in increasing order."""
+    bits = np.array([1 << node for node in graphs.members(nodes)], np.int64)
+    if most >= len(bits):
+        return sums(np, bits)
+    sets = np.zeros(1, np.int64)
+    for bit in bits:
+        sets = np.concatenate([sets, sets[np.bitwise_count(sets) < most] | bit])
+    return sets
+
+
+def by_size(size: int) -> list[Sets]:
+    """All subsets of `size` nodes, by their number of members."""
+    sizes = np.bitwise_count(np.arange(1 << size))
+    return np.split(np.argsort(sizes, kind="stable"), np.bincount(sizes).cumsum()[:-1])
+
+
+def levels_downwards(size: int, length: int) -> Iterator[list[tuple[Sets, Sets]]]:
+    """All proper subsets, the largest first, in chunks that come with their `members` outside."""
+    for count, group in reversed(list(enumerate(by_size(size)[:-1]))):
+        chunks = (group[first : first + length] for first in range(0, len(group), length))
+        yield [(sets, members(~sets, size - count)) for sets in chunks]
+
+
+def downwards(size: int, length: int) -> Iterator[tuple[Sets, Sets]]:
+    return itertools.chain.from_iterable(levels_downwards(size, length))
+
+
+def members(sets: Sets, count: int) -> Sets:
+    """`[count, sets]`: the lowest `count` nodes of each set, in increasing order."""
+    nodes = np.empty((count, len(sets)), np.int64)
+    for row in nodes:
+        rest = sets & (sets - 1)
+        row[:], sets = np.bitwise_count(sets - rest - 1), rest
+    return nodes
+
+
+def as_matrix(sets: Sets, size: int) -> NDArray[np.bool_]:
+    """`[..., node]`: whether each set holds the node."""
+    octets = np.ascontiguousarray(sets, "<i8")[..., None].view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=size, bitorder="little").view(bool)
+
+
+def products(xp: ModuleType, factors: Array) -> Array:
+    """`[2 ** len(factors), ...]`: the product over each subset of the first axis."""
+    return _combined(xp, factors, xp.multiply, 1)
+
+
+def sums(xp: ModuleType, terms: Array) -> Array:
+    return _combined(xp, terms, xp.add, 0)
+
+
+def wide_products(xp: ModuleType, factors: Wide) -> Wide:
+    return Wide(products(xp, factors.mantissa), sums(xp, factors.exponent))
+
+
+def _combined(xp: ModuleType, items: Array, combine: Callable, neutral: int) -> Array:
+    shape = items.shape[1:]
+    if len(items) < 2:
+        return xp.concatenate([xp.full((1, *shape), neutral, items.dtype), items])
+    half = len(items) // 2
+    low, high = (_combined(xp, part, combine, neutral) for part in (items[:half], items[half:]))
+    return combine(high[:, None], low[None]).reshape(1 << len(items), *shape)
+
+
+def evaluate(coefficients: Array, point: Array | None = None) -> Array:
+    """The sum over subsets S of coefficients[S] times the product of point[S], by Horner's rule.
+
+    Without a point, the plain sum, taken in pairs so that rounding does not build up.
+    """
+    while (half := len(coefficients) // 2) > 0:
+        upper = coefficients[half:]
+        if point is not None:
+            upper = upper * point[half.bit_length() - 1]
+        coefficients = coefficients[:half] + upper
+    return coefficients[0]
+
+
+def gradient(xp: ModuleType, coefficients: Array, point: Array | None = None) -> Array:
+    """The derivatives of `evaluate` by each coordinate, followed by its value."""
+    state = coefficients[None]
+    while (half := state.shape[1] // 2) > 0:
+        upper = state[:, half:]
+        scaled = upper if point is None else upper * point[half.bit_length() - 1]
+        state = xp.concatenate([upper[-1:], state[:, :half] + scaled])
+    return state[:, 0]
+
+
+def pairs(bit: int, *tables: NDArray, width: int = 1) -> Iterator[list[NDArray]]:
+    """Views of each table at the sets without `bit` and at those with it, piece by piece.
+
+    Each set has `width` adjacent entries.
+    """
+    run = width << bit
+    split = [table.reshape(-1, 2, run) for table in tables]
+    # NumPy is slow on very short rows.
+    for column in range(run) if run < 8 and tables[0].size > 2048 else [slice(None)]:
+        yield [table[:, side, column] for table in split for side in (0, 1)]

@@ -1,0 +1,1 @@
+"""Weights that depend only on the number of parents (Talvitie's thesis, section 4.3)."""

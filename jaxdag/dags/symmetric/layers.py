@@ -1,0 +1,160 @@
+"""The recurrence over the sizes of root layers. Nodes are numbered layer after layer."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag._core.errors import TooLargeError
+from jaxdag._core.progress import Meter
+from jaxdag._core.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
+
+_FIRST_WIDTH = 16
+_NEGLIGIBLE = 2.0**-70
+_MOST_TERMS, _MOST_CELLS = 3e10, 5e7
+_MOST_TRIAL_CELLS = 2e6
+
+
+@dataclass(frozen=True)
+class LastParents:
+    """By the place s of a node's last parent."""
+
+    weight: Wide
+    """The total of the parent sets that end at s."""
+    mean: NDArray[np.float64]
+    """Their mean size."""
+    cumulative: NDArray[np.float64] | None
+    """`[s, size - 1]`: running sums of their weights. None if all parent sets weigh the same."""
+
+    @classmethod
+    def of(cls, nodes: int, log2_weights: NDArray[np.float64]) -> Self:
+        places, sizes = np.arange(nodes), max(len(log2_weights) - 1, 1)
+        if len(log2_weights) == nodes and not log2_weights.any():
+            return cls(Wide(np.full(nodes, 0.5), places + 1), 1 + places / 2, None)
+        if nodes * sizes > _MOST_CELLS:
+            raise TooLargeError(f"nodes times the most parents may be {_MOST_CELLS:.0e}")
+        terms, binomial = Wide.zeros((sizes, nodes)), Wide.of(np, np.ones(nodes))
+        for others, log in enumerate(log2_weights[1:]):
+            terms.put(others, binomial.times(Wide.of_log2(log)))
+            factor = np.maximum(places - others, 0) / (others + 1)
+            binomial = Wide.of(np, binomial.mantissa * factor, binomial.exponent)
+        unit = terms.exponent.max(axis=0)
+        plain = terms.in_unit(np, unit).T
+        cumulative = np.ascontiguousarray(plain.cumsum(axis=1))
+        mean = plain @ np.arange(1, sizes + 1) / divisor(np, cumulative[:, -1])
+        return cls(Wide.of(np, cumulative[:, -1], unit), mean, cumulative)
+
+
+class _TooNarrow(Exception):
+    pass
+
+
+class Layers:
+    """Layers wider than `width` are left out, once their total weight is shown to be negligible."""
+
+    def __init__(self, nodes: int, log_weights: NDArray[np.float64], meter: Meter) -> None:
+        self.nodes, self._log_weights = nodes, log_weights
+        self.last_parents = LastParents.of(
+            max(nodes, 1), (log_weights - log_weights[0]) / math.log(2)
+        )
+        self._z = self._running_totals()
+        self.width = min(_FIRST_WIDTH, nodes)
+        while True:
+            try:
+                self._fill(meter)
+                return
+            except _TooNarrow:
+                is_hopeless = self.width > min(nodes / 8, _MOST_TRIAL_CELLS / nodes)
+                self.width = nodes if is_hopeless else 2 * self.width
+
+    @property
+    def log_total(self) -> float:
+        start = self._onward.at((0, 0)).log()
+        return math.fsum([start, math.lgamma(self.nodes + 1), self.nodes * self._log_weights[0]])
+
+    @property
+    def mean_edges(self) -> float:
+        return float(self._edges[0, 0])
+
+    @property
+    def error(self) -> float:
+        """Bounds the relative error of the total weight of any layering."""
+        finite = self._log_weights[self._log_weights > -math.inf]
+        steepest = -np.log2(self.reach[self.reach > 0].min(initial=1))
+        each = 8 * (steepest + abs(finite).max() + math.log2(self.nodes + 2)) + 3 * self.width
+        if self.last_parents.cumulative is not None:
+            each += 3 * len(self._log_weights)
+        return self.nodes * float(each) * ROUNDING + 2 * _NEGLIGIBLE
+
+    def next_sizes(self, placed: NDArray, last: NDArray, most: int) -> tuple[NDArray, NDArray]:
+        """`[states, size - 1]`: the weights of the next layer's sizes, and their binary exponent.
+
+        `last` is the size of the last layer, or 0 for none.
+        """
+        base, share = self._base.at((placed, slice(most))), self.reach[placed, last]
+        logs = np.log2(divisor(np, share))[:, None] * np.arange(1, most + 1)
+        unit = np.floor((logs + base.exponent).max(axis=1))
+        logs += base.exponent - unit[:, None]
+        weights = np.exp2(np.maximum(logs, -1000, out=logs), out=logs)
+        weights *= base.mantissa
+        weights[share == 0] = 0
+        return weights, unit.astype(np.int64)
+
+    def _running_totals(self) -> Wide:
+        """z(t): all parent sets within the first t nodes. A root weighs 1."""
+        mantissas, exponents = [0.5], [1]
+        for mantissa, exponent in zip(*(p.tolist() for p in self.last_parents.weight), strict=True):
+            unit = max(exponent, exponents[-1])
+            terms = ((mantissa, exponent), (mantissas[-1], exponents[-1]))
+            total, carry = math.frexp(sum(math.ldexp(m, max(e - unit, -2000)) for m, e in terms))
+            mantissas.append(total)
+            exponents.append(unit + carry)
+        return Wide(np.array(mantissas), np.array(exponents))
+
+    def _fill(self, meter: Meter) -> None:
+        nodes, width, z = self.nodes, self.width, self._z
+        places = np.arange(nodes + 1)
+        work = np.minimum(places, width) * np.minimum(nodes - places, width)
+        if work.sum() > _MOST_TERMS or nodes * width > _MOST_CELLS:
+            raise TooLargeError("sparse DAGs take cubic time, and at most about 5,000 nodes")
+        meter.expect(int(work.sum()))
+
+        # [t, r]: the share of z(t) that has a parent among the last r nodes, or 1 for r = 0.
+        back = places[:, None] - np.arange(1, width + 1)
+        ending = self.last_parents.weight.at(back.clip(0))
+        exponent = np.where(back >= 0, ending.exponent, ZERO_EXPONENT)
+        shares = Wide(ending.mantissa, exponent).over(np, z.at((slice(nodes + 1), None)))
+        self.reach = np.column_stack([np.ones(nodes + 1), shares.cumsum(axis=1)])
+        parents = np.zeros(self.reach.shape)
+        parents[:, 1:] = (shares * self.last_parents.mean[back.clip(0)]).cumsum(axis=1)
+        parents /= divisor(np, self.reach)
+
+        # [t, size - 1]: z(t) ** size / size!, and later times what follows such a layer.
+        sizes = np.arange(1, width + 2)
+        factorials = np.array([math.lgamma(size + 1) for size in sizes]) / math.log(2)
+        powers = Wide.of_log2(np.log2(z.mantissa)[:, None] * sizes - factorials)
+        powers.exponent[...] += z.exponent[:, None] * sizes
+        # [t, r]: the weight of what follows t nodes that end in a layer of r, over (nodes - t)!.
+        self._base, self._onward = Wide.zeros((nodes, width)), Wide.zeros(self.reach.shape)
+        self._onward.put(nodes, Wide(0.5, 1))
+        self._edges = np.zeros(self.reach.shape)
+        for placed in reversed(range(nodes)):
+            most, last = min(width, nodes - placed), places[: min(width, placed) + 1]
+            after = (placed + sizes[:most], sizes[:most])
+            own = (placed, slice(most))
+            self._base.put(own, powers.at(own).times(self._onward.at(after)))
+            weights, unit = self.next_sizes(placed, last, most)  # type: ignore[arg-type]
+            total, states = weights.sum(axis=1), (placed, slice(len(last)))
+            self._onward.put(states, Wide.of(np, total, unit))
+            edges = weights @ sizes[:most] * parents[states] + weights @ self._edges[after]
+            self._edges[states] = edges / divisor(np, total)
+            if placed + width < nodes:
+                wider = (
+                    powers.exponent[placed, width] + self._onward.exponent[placed + width + 1, 0]
+                )
+                least = self._onward.exponent[placed, min(placed, 1)] - 1
+                if wider - least > math.log2(_NEGLIGIBLE / nodes):
+                    raise _TooNarrow
+            meter.advance(int(work[placed]))

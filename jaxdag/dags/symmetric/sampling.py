@@ -1,0 +1,167 @@
+"""Samples under symmetric weights: layer sizes, then numbers of parents, then the parents."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag._core.choices import choose
+from jaxdag._core.errors import TooLargeError
+from jaxdag._core.progress import Meter
+from jaxdag._core.workers import run_seeded
+from jaxdag.dags.symmetric.layers import Layers
+from jaxdag.dags.symmetric.weights import Symmetric
+
+_NODES_PER_CHUNK, _BYTES_PER_BLOCK = 2**18, 2**20
+_RAREST = 1e-6  # of the right number of edges
+
+
+class _Outline(NamedTuple):
+    """All are `[samples, places]`."""
+
+    last_parent: NDArray[np.int64]
+    """Its place, or -1 for a root."""
+    parents: NDArray[np.int64]
+    """Their number; left 0 if all parent sets weigh the same and the edges are free."""
+
+
+class SymmetricSampler:
+    bytes_per_node = 1
+
+    def __init__(self, weights: Symmetric, meter: Meter) -> None:
+        self._nodes, self._edges = weights.nodes, weights.edges
+        if weights.edges is None or not weights.most_edges:
+            self._layers, self._edges = Layers(weights.nodes, weights.log_weights, meter), None
+        else:
+            self._layers = _tilted(weights, meter)
+
+    def draw(
+        self, samples: int, rng: np.random.Generator, meter: Meter
+    ) -> tuple[NDArray, float, str]:
+        drawn = np.zeros((samples, self._nodes, -(-self._nodes // 8)), np.uint8)
+        length = max(_NODES_PER_CHUNK // max(self._nodes, self._layers.width * 4, 1), 1)
+
+        def fill(chunk: NDArray[np.uint8], rng: np.random.Generator) -> None:
+            outline = self._outlines(len(chunk), length, rng, meter)
+            places = np.broadcast_to(np.arange(self._nodes), outline.parents.shape)
+            labels = rng.permuted(places, axis=1)
+            if self._layers.last_parents.cumulative is None:
+                _fill_at_random(chunk, labels, outline.last_parent, rng)
+            else:
+                _fill_by_number(chunk, labels, outline, rng)
+            meter.tick(len(chunk))
+
+        meter.expect_items(samples)
+        if self._nodes:
+            run_seeded(fill, [drawn[i : i + length] for i in range(0, samples, length)], rng, meter)
+        # Errors are relative to each outcome's probability, so rejection does not enlarge them.
+        return drawn, 4 * self._layers.error, "monotone"
+
+    def _outlines(
+        self, samples: int, most: int, rng: np.random.Generator, meter: Meter
+    ) -> _Outline:
+        if self._edges is None:
+            return self._free_outlines(samples, rng, meter)
+        found, count, tried = [], 0, 0
+        while count < samples:
+            tries = min(int((samples - count + 1) * (tried + 1) / (count + 1)), most)
+            outline = self._free_outlines(tries, rng, meter)
+            kept = outline.parents.sum(axis=1) == self._edges
+            found.append([part[kept] for part in outline])
+            count, tried = count + int(kept.sum()), tried + tries
+            if count + 1 < _RAREST * tried:
+                raise TooLargeError("under these weights, that number of edges is too rare to hit")
+        return _Outline(*(np.concatenate(parts)[:samples] for parts in zip(*found, strict=True)))
+
+    def _free_outlines(self, samples: int, rng: np.random.Generator, meter: Meter) -> _Outline:
+        layers, nodes = self._layers, self._nodes
+        starts, previous = (np.zeros((samples, nodes), np.int64) for _ in range(2))
+        rows, placed, last = np.arange(samples), np.zeros(samples, int), np.zeros(samples, int)
+        while len(rows):
+            starts[rows, placed], previous[rows, placed] = placed, last
+            weights, _ = layers.next_sizes(placed, last, layers.width)
+            last = 1 + choose(weights.cumsum(axis=1), np.arange(len(rows)), rng)
+            placed = placed + last
+            if placed.max() == nodes:
+                rows, last, placed = (part[placed < nodes] for part in (rows, last, placed))
+            meter.advance(0)
+
+        starts = np.maximum.accumulate(starts, axis=1)
+        has_parents = starts > 0
+        start, before = starts[has_parents], np.take_along_axis(previous, starts, 1)[has_parents]
+        last_parent, parents = np.full(starts.shape, -1), np.zeros(starts.shape, np.int64)
+        back = choose(layers.reach[:, 1:], start, rng, totals=layers.reach[start, before])
+        last_parent[has_parents] = start - 1 - back
+        if (cumulative := layers.last_parents.cumulative) is not None:
+            parents[has_parents] = 1 + choose(cumulative, last_parent[has_parents], rng)
+        return _Outline(last_parent, parents)
+
+
+def _tilted(weights: Symmetric, meter: Meter) -> Layers:
+    """With a factor on each edge that makes the wanted number usual. Any factor would be right."""
+    most, sizes = weights.most_edges, np.arange(len(weights.log_weights))
+    wanted = min(max(weights.edges or 0, 0.3), most - 0.3)
+
+    def logit(edges: float) -> float:
+        return math.log(max(edges, 1e-300) / max(most - edges, 1e-9))
+
+    low, high, stride = -math.inf, math.inf, 1.0
+    tilt = math.log(wanted / (weights.nodes * (weights.nodes - 1) / 2 - wanted)) + 2**-10
+    for _ in range(100):
+        layers = Layers(weights.nodes, weights.log_weights + tilt * sizes, meter)
+        if abs(layers.mean_edges - wanted) < 0.4 * math.sqrt(min(wanted, most - wanted)):
+            break
+        low, high = (tilt, high) if layers.mean_edges < wanted else (low, tilt)
+        tilt += stride * (logit(wanted) - logit(layers.mean_edges))
+        stride *= 1.5 if math.isinf(high - low) else 1
+        if not low < tilt < high:
+            tilt = (low + high) / 2
+    return layers
+
+
+def _bits(labels: NDArray) -> tuple[NDArray, NDArray[np.uint8]]:
+    return labels >> 3, (1 << (labels & 7)).astype(np.uint8)
+
+
+def _fill_at_random(
+    drawn: NDArray[np.uint8], labels: NDArray, last_parent: NDArray, rng: np.random.Generator
+) -> None:
+    """Each node before the last parent is a parent with chance one half."""
+    length = max(_BYTES_PER_BLOCK // drawn[0].size, 1)
+    words = -(-drawn.shape[2] // 8)
+    for first in range(0, len(drawn), length):
+        own, last = labels[first : first + length], last_parent[first : first + length]
+        rows, (octet, bit) = np.arange(len(own))[:, None], _bits(own)
+        single = np.zeros((len(own), own.shape[1] + 1, words), np.uint64)  # the last row is empty
+        single.view(np.uint8)[rows, np.arange(own.shape[1]), octet] = bit
+        earlier = np.bitwise_or.accumulate(single, axis=1)
+        earlier[:, -1] = 0
+        parents = earlier[rows, last]
+        parents &= rng.bit_generator.random_raw(parents.shape)
+        parents |= single[rows, last]
+        drawn[first + rows, own] = parents.view(np.uint8)[..., : drawn.shape[2]]
+
+
+def _fill_by_number(
+    drawn: NDArray[np.uint8], labels: NDArray, outline: _Outline, rng: np.random.Generator
+) -> None:
+    """The parents before the last are a uniform subset, by Floyd's algorithm."""
+    nodes, flat = labels.shape[1], drawn.reshape(-1)
+    order = np.argsort(-outline.parents, axis=None, kind="stable")
+    counts, last = outline.parents.ravel()[order], outline.last_parent.ravel()[order]
+    first = order // nodes * nodes
+    row = (first + labels.ravel()[order]) * drawn.shape[2]
+    octet, bit = _bits(labels.ravel())
+
+    def add(places: NDArray) -> None:
+        cells = first[: len(places)] + places
+        flat[row[: len(places)] + octet[cells]] |= bit[cells]
+
+    add(last[: np.count_nonzero(counts)])
+    for left in range(counts[0] - 1, 0, -1):
+        active = np.searchsorted(-counts, -left)
+        top = last[:active] - left
+        places = rng.integers(top + 1)
+        cells = first[:active] + places
+        add(np.where(flat[row[:active] + octet[cells]] & bit[cells], top, places))

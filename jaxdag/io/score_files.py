@@ -1,0 +1,163 @@
+"""Local scores in the format of GOBNILP, with names, or of .jkl files, with numbers."""
+
+import json
+import math
+import os
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from jaxdag._core.checks import require_choice
+from jaxdag._core.errors import InputError
+from jaxdag._core.files import replacing
+from jaxdag._core.rows import Row, numbered_lines
+from jaxdag.dags import Scores
+from jaxdag.dags.priors import require_few_nodes
+
+Format = Literal["jkl", "gobnilp"]
+
+_LABELS = "# labels: "
+_BITS_PER_PIECE = 11
+
+_Lines = Sequence[tuple[int, str]]
+
+
+def read_scores(path: str | os.PathLike[str]) -> Scores:
+    """Reads either format. A parent set that a pruned file leaves out weighs 0."""
+    return parse_scores(Path(path).read_bytes())
+
+
+def parse_scores(content: str | bytes) -> Scores:
+    """Like `read_scores`, for the content of a file."""
+    all_lines = numbered_lines(content)
+    lines = _from_the_count(all_lines)
+    if not lines:
+        raise InputError("a score file starts with the number of nodes, alone on its line")
+    size = int(lines[0][1])
+    require_few_nodes(size)
+    blocks, start = {}, 1
+    for done in range(size):
+        if start == len(lines):
+            raise _row(lines[-1]).error(f"the file ends after {done} of {size} nodes")
+        head = _row(lines[start])
+        if len(head.cells) != 2 or not _is_count(head.cells[1]):
+            raise head.error("expected a node and its number of parent sets")
+        name, count = head.cells[0], int(head.cells[1])
+        if name in blocks:
+            raise head.error(f"the node {name!r} comes twice")
+        blocks[name] = lines[start + 1 : start + 1 + count]
+        if len(blocks[name]) < count:
+            found = f"{len(blocks[name])} of the {count} parent sets of {name!r}"
+            raise _row(lines[-1]).error(f"the file ends after {found}")
+        start += 1 + count
+    if start < len(lines):
+        raise _row(lines[start]).error(f"the file goes on after its {size} nodes")
+
+    names = list(blocks)
+    if is_numbered := set(names) == set(map(str, range(size))):
+        names.sort(key=int)
+    bits = {name: 1 << index for index, name in enumerate(names)}
+    families = [_families(name, blocks[name], bits) for name in names]
+    labels = (_stored_labels(all_lines[-1], size) if is_numbered else None) or names
+    return Scores.from_arrays(labels, [own[0] for own in families], [own[1] for own in families])
+
+
+def is_score_file(content: str | bytes) -> bool:
+    head = content[:65536]
+    lines = _from_the_count(
+        numbered_lines(head if isinstance(head, str) else head.decode(errors="ignore"))
+    )
+    cells = [line.split() for _, line in lines[1:3]]
+    return bool(cells) and len(cells[0]) == 2 and _is_count(cells[0][1]) and len(cells[-1]) > 1
+
+
+def write_scores(
+    scores: Scores, path: str | os.PathLike[str], format: Format | None = None
+) -> None:
+    """Replaces the file in one step. By default it is "jkl" if its name ends in .jkl.
+
+    Where the format cannot hold the labels, the nodes are numbered and a last line names them.
+    """
+    format = format or ("jkl" if Path(path).suffix.lower() == ".jkl" else "gobnilp")
+    require_choice("format", format, Format)
+    labels = [str(label) for label in scores.labels]
+    if len(set(labels)) < len(labels):
+        raise InputError("two labels are the same as text")
+    names = list(map(str, range(len(labels))))
+    are_words = all(label.split() == [label] and label[0] != "#" for label in labels)
+    if format == "gobnilp" and are_words and set(labels) != set(names):
+        names = labels
+    with replacing(path) as file:
+        file.write(f"{len(names)}\n".encode())
+        for block in _blocks(scores, names):
+            file.write(block.encode())
+        if names != labels:
+            file.write(f"{_LABELS}{json.dumps(labels)}\n".encode())
+
+
+def _blocks(scores: Scores, names: list[str]) -> Iterator[str]:
+    pieces = []
+    for first in range(0, len(names), _BITS_PER_PIECE):
+        texts = [""]
+        for name in names[first : first + _BITS_PER_PIECE]:
+            texts += [f"{text} {name}" for text in texts]
+        pieces.append((first, np.array(texts, object)))
+    for name, sets, logs in zip(names, scores.parent_sets, scores.log_weights, strict=True):
+        yield f"{name} {len(sets)}\n"
+        order = np.argsort(-logs, kind="stable")  # GOBNILP wants the best first
+        for some in np.array_split(order, len(order) // 2**16 + 1):
+            own = sets[some]
+            parents = np.sum([texts[own >> i & len(texts) - 1] for i, texts in pieces], axis=0)
+            columns = (logs[some].tolist(), np.bitwise_count(own).tolist(), parents)
+            yield "".join(map("{!r} {}{}\n".format, *columns))
+
+
+def _from_the_count(lines: _Lines) -> _Lines:
+    """Without comments, and without a title."""
+    data = [pair for pair in lines if not pair[1].lstrip().startswith("#")]
+    top = next((i for i, (_, line) in enumerate(data[:5]) if _is_count(line.strip())), len(data))
+    return data[top:]
+
+
+def _is_count(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 19
+
+
+def _row(line: tuple[int, str]) -> Row:
+    return Row(line[0], line[1].split())
+
+
+def _families(name: str, lines: _Lines, bits: dict[str, int]) -> tuple[list[int], list[float]]:
+    logs: dict[int, float] = {}
+    for number, line in lines:
+        try:
+            log, count, *parents = line.split()
+            value, mask = float(log.replace(",", ".")), sum(map(bits.__getitem__, parents))
+            if not int(count) == len(parents) == mask.bit_count() or not value < math.inf:
+                raise ValueError
+        except KeyError as error:
+            raise InputError(f"line {number}: there is no node {error}") from None
+        except ValueError:
+            raise InputError(
+                f"line {number}: expected a score, a number of parents, and so many different "
+                f"parents of {name!r}; is the file cut short?"
+            ) from None
+        if mask & bits[name] or mask in logs:
+            fault = "has this parent set twice" if mask in logs else "is its own parent"
+            raise InputError(f"line {number}: {name!r} {fault}")
+        logs[mask] = value
+    return list(logs), list(logs.values())
+
+
+def _stored_labels(line: tuple[int, str], size: int) -> list[Hashable] | None:
+    if not line[1].startswith(_LABELS):
+        return None
+    try:
+        labels = json.loads(line[1].removeprefix(_LABELS))
+    except (ValueError, RecursionError):
+        labels = None
+    if not (isinstance(labels, list) and [type(label) for label in labels] == [str] * size):
+        raise _row(line).error(f"expected a list of {size} labels; is the file cut short?")
+    return labels

@@ -1,0 +1,169 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies
+
+from jaxdag import CycleError, InputError, TooLargeError, dags
+from tests.dags import reference
+
+
+def families(scores):
+    for node, (sets, logs) in enumerate(zip(scores.parent_sets, scores.log_weights, strict=True)):
+        for bits, log in zip(sets.tolist(), logs, strict=True):
+            yield node, scores.labels_in(bits), log
+
+
+@settings(max_examples=40)
+@given(
+    strategies.lists(strategies.integers(1, 7), min_size=1, max_size=4),
+    strategies.sampled_from([1, 2, 9, 60, 700]),
+    strategies.sampled_from([1, 3]),
+    strategies.sampled_from([("bdeu", 1), ("bdeu", 37.5), ("k2", 1), ("bic", 1)]),
+    strategies.integers(0, 2**32),
+)
+def test_discrete_scores_by_definition(arities, rows, copies, score, seed):
+    data = np.random.default_rng(seed).integers(0, arities, (rows, len(arities))).repeat(copies, 0)
+    for node, parents, log in families(dags.score(data, score[0], ess=score[1])):
+        assert log == pytest.approx(reference.discrete_score(data, node, parents, *score), abs=1e-9)
+
+
+@pytest.mark.parametrize("prior_mean", [None, 0, [1, -2, 30]])
+@pytest.mark.parametrize("ess", [1, 3.5])
+def test_bge_by_its_predictive_densities(prior_mean, ess):
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(12, 3)) @ rng.normal(size=(3, 3)) + 5
+    mean = data.mean(axis=0) if prior_mean is None else np.broadcast_to(prior_mean, 3)
+    for node, parents, log in families(dags.score(data, "bge", prior_mean=prior_mean, ess=ess)):
+        family, alone = (
+            reference.bge_of_columns(data, [*parents, *more], mean, ess) for more in ([node], [])
+        )
+        assert log == pytest.approx(family - alone, abs=1e-9)
+
+
+def test_gaussian_bic_by_regression():
+    data = np.random.default_rng(0).normal(size=(50, 4)).cumsum(axis=1)
+    for node, parents, log in families(dags.score(data, "bic-g")):
+        design = np.column_stack([np.ones(50), data[:, list(parents)]])
+        variance = np.linalg.lstsq(design, data[:, node])[1][0] / 50
+        fit = -25 * (math.log(2 * math.pi * variance) + 1)
+        assert log == pytest.approx(fit - (len(parents) + 2) / 2 * math.log(50))
+    with pytest.raises(InputError, match="columns 0, 1, 4 are constant or linearly dependent"):
+        dags.score(np.column_stack([data, data[:, 0] - data[:, 1]]), "bic-g")
+
+
+def test_the_cases_of_users():
+    bic = dags.score({"M": [0, 0, 1, 1], "C": [0, 0, 1, 0]}, "bic")
+    assert bic.of_dag([("M", "C")]) == pytest.approx(-9 * math.log(2))
+    assert dags.score({"X": [0, 1]}, ess=30).local("X") == pytest.approx(math.log(15 / 62))
+    k2 = dags.score({"P": [0, 0, 1, 1], "Q": [0, 0, 1, 1], "X": [0, 1, 2, 2]}, "k2")
+    assert k2.local("X", ["P", "Q"]) == pytest.approx(math.log(1 / 72))
+    twins = dags.score({"X": [-1, 1], "Y": [-1, 1]}, "bge", prior_mean=0)
+    assert twins.local("Y", ["X"]) == pytest.approx(-2.875821, abs=1e-6)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_more_configurations_than_int64_holds(copies):
+    data = np.arange(20).repeat(copies)[:, None].repeat(16, axis=1)
+    scores = dags.score(
+        data,
+        required=[(parent, 15) for parent in range(13)],
+        forbidden=[(a, b) for a in range(16) for b in range(15)],
+    )
+    expected = (
+        -20 * math.log(20) if copies == 1 else reference.discrete_score(data, 15, range(15), "bdeu")
+    )
+    assert scores.local(15, range(15)) == pytest.approx(expected)
+
+
+def test_large_collinear_measurements_keep_their_digits():
+    x = np.array([-3, -1, 1, 3]) * 1e9
+    scores, small = (dags.score({"x": s * x, "y": s * x}, "bge") for s in (1, 1e-9))
+
+    def determinants(squares):  # of 1/2 + S, and of the 2 x 2 matrix with that on its diagonal
+        return 3.5 * math.log(Fraction(1, 2) + squares) - 4 * math.log(Fraction(1, 4) + squares)
+
+    expected = determinants(20 * 10**18) - determinants(20)
+    assert scores.local("y", ["x"]) - small.local("y", ["x"]) == pytest.approx(expected, abs=1e-6)
+
+
+def test_priors():
+    data = reference.simulated_rows(4, 30, 0)
+    plain = dags.score(data)
+    odds = np.arange(16.0).reshape(4, 4)
+    prior = {"prior": "fair", "max_parents": 2, "required": [(0, 1)], "forbidden": [(3, 2)]}
+    for scores in (
+        dags.score(data, edge_odds=odds, **prior),
+        plain.with_prior(edge_odds=dict(np.ndenumerate(odds)), **prior),
+        dags.Scores.from_function(range(4), plain.local, edge_odds=odds, **prior),
+    ):
+        for node, parents, log in families(plain):
+            is_out = (
+                len(parents) > 2 or (node == 1 and 0 not in parents) or (node == 2 and 3 in parents)
+            )
+            factor = odds[list(parents), node].prod() / math.comb(3, len(parents))
+            expected = -math.inf if is_out else log + math.log(factor)
+            assert scores.local(node, parents) == pytest.approx(expected)
+
+
+def test_equivalent_dags_score_alike():
+    data = reference.simulated_rows(3, 40, 0)
+    for name in ("bdeu", "bic", "bge", "bic-g"):
+        scores = dags.score(data, name)
+        assert scores.of_dag([(0, 1), (1, 2)]) == pytest.approx(scores.of_dag([(2, 1), (1, 0)]))
+
+
+def test_all_forms_of_data_agree():
+    import pandas as pd
+
+    data = reference.simulated_rows(3, 40, 0)
+    words = np.array(["low", "None", "high"])[data]
+    shouted = np.where(np.arange(40)[:, None] % 2, np.char.upper(words), words)
+    frame = pd.DataFrame(words)
+    forms = [data.tolist(), data / 2, words, shouted, frame, frame.astype("category")]
+    for form in [*forms, dict(enumerate(data.T)), pd.DataFrame(data).astype("Int64")]:
+        assert np.allclose(dags.score(form).log_weights, dags.score(data).log_weights)
+    assert dags.score(data, labels="xyz").labels == ("x", "y", "z")
+    with pytest.raises(InputError, match="row 2, column 'a': a value is missing"):
+        dags.score(pd.DataFrame({"a": pd.array([True, None], dtype="boolean")}))
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ({"a": [1, 2], "b": [1.0, math.nan]}, {}, "row 2, column 'b': a value is missing"),
+        ({"a": [None, "x"]}, {}, "row 1, column 'a': a value is missing"),
+        (np.ma.masked_equal([[1, 2], [9, 1]], 9), {}, "row 2, column 0: a value is missing"),
+        ({"a": [1.5, 2], "b": [1, "high"]}, {"score": "bge"}, "row 2, column 'b': 'high'"),
+        ({"a": [1, math.inf]}, {"score": "bge"}, "row 2, column 'a': inf"),
+        ({"a": [0.1, 0.7, 0.3, 1.9]}, {}, "'a' has 4 different values.*bge"),
+        ({"a": range(50)}, {"score": "k2"}, "'a' has 50 different values.*bge"),
+        ({"a": ["Aa", "aa"]}, {}, "ignore_case"),
+        ({"a": [1], "b": [1, 2]}, {}, "one length"),
+        ([[1, 2], [1]], {}, "equal length"),
+        ({"a": []}, {}, "from 1 up"),
+        ({"a": [1]}, {"ess": 0}, "ess"),
+        ({"a": [1]}, {"score": "k2", "ess": 5}, "applies only"),
+        ({"a": [1]}, {"score": "bge", "prior_mean": [1, 2]}, "prior_mean"),
+        ({"a": [1]}, {"required": [("a", "z")]}, "no node 'z'"),
+        ({"a": [1], "b": [1]}, {"required": [("a", "b")], "max_parents": 0}, "limit of 0"),
+        ({"a": [1], "b": [1]}, {"required": [("a", "b")], "forbidden": [("a", "b")]}, "and forb"),
+        ({"a": [1], "b": [1]}, {"edge_odds": -1}, "edge_odds"),
+        ([[1, 2]], {"labels": "aa"}, "two nodes are named 'a'"),
+    ],
+)
+def test_bad_input(data, options, message):
+    with pytest.raises(InputError, match=message):
+        dags.score(data, **options)
+
+
+def test_limits():
+    with pytest.raises(CycleError):
+        dags.score([[1, 2]], required=[(0, 1), (1, 0)])
+    with pytest.raises(TooLargeError, match="GB"):
+        dags.score(np.zeros((5, 45)))
+    with pytest.raises(TooLargeError, match="GB"):
+        dags.score(np.zeros((5, 500)), max_parents=1)
+    assert len(dags.score(np.eye(63), max_parents=1).parent_sets[62]) == 63
+    assert len(dags.score({"a": range(50)}, max_states=50)) == 1
