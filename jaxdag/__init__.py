@@ -1,9 +1,9 @@
-"""Count, sample and rank the linear extensions of a poset, with proven error bounds."""
+"""Count and sample linear extensions, DAGs and Markov equivalence classes."""
 
 import importlib
 from types import ModuleType
 
-from jaxdag import dags, io, orders
+from jaxdag import dags, io, mec, orders
 from jaxdag._core.errors import CycleError, InputError, JaxdagError, TimeLimitError, TooLargeError
 from jaxdag._core.results import Count, TpaRuns, Work
 
@@ -18,6 +18,7 @@ __all__ = [
     "Work",
     "dags",
     "io",
+    "mec",
     "orders",
 ]
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from jaxdag import mec
+
 ROOT = Path(__file__).parents[1]
 SOURCES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("jaxdag/**/*.py")]
 
@@ -38,3 +40,17 @@ def test_the_mixing_example(capsys, monkeypatch, tmp_path):
     swap, insertion, shuffle = map(float, re.findall(r"n\^(\S+)", capsys.readouterr().out))
     assert swap > 2.7 > max(insertion, shuffle)
     assert (tmp_path / "times.png").exists()
+
+
+def test_the_intervention_example():
+    example = runpy.run_path(str(ROOT / "examples" / "interventions.py"))
+    # The middle of a path shows both of its edges, and with them one whole half.
+    path = mec.Graph.from_edges(undirected=[(node, node + 1) for node in range(4)])
+    ((node, edges),) = example["choose"](path, 1, key=0)
+    assert (node, edges) == (2, pytest.approx(3.2, abs=0.15))
+
+
+def test_the_causal_effect_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "causal_effect.py"), run_name="__main__")
+    ranges = re.findall(r"between (\S+) and (\S+)", capsys.readouterr().out)
+    assert ranges == [("-0.9", "0.0"), ("-0.9", "-0.9")]

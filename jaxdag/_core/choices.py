@@ -1,7 +1,12 @@
 """Many weighted choices at once."""
 
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+
 import numpy as np
 from numpy.typing import NDArray
+
+_BITS = 63
 
 
 def choose(
@@ -21,3 +26,32 @@ def choose(
     for bit in reversed(range((width - 1).bit_length())):
         place += (flat[np.minimum(place + ((1 << bit) - 1), last)] < target) << bit
     return place - first
+
+
+class ExactChoice:
+    """Among whole weights of any length, with no rounding.
+
+    The first bits of a uniform number nearly always settle it; if not, the rest is drawn too.
+    `weights` is called again for that, so that the long integers need not be kept.
+    """
+
+    def __init__(self, weights: Callable[[], Iterable[int]], total: int, bits: int = _BITS) -> None:
+        self._weights, self._total, self._bits = weights, total, bits
+        self._bounds = np.array([(c << bits) // total for c in accumulate(weights())], np.uint64)
+
+    def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        words = rng.bit_generator.random_raw(count) >> np.uint64(64 - self._bits)
+        chosen = self._bounds.searchsorted(words)
+        for tie in np.flatnonzero(self._bounds[chosen] == words):
+            point = int(words[tie]) * self._total + below(self._total, rng)
+            sums = accumulate(self._weights())
+            chosen[tie] = next(i for i, c in enumerate(sums) if point < c << self._bits)
+        return chosen
+
+
+def below(limit: int, rng: np.random.Generator) -> int:
+    """A uniform integer, however long."""
+    bits = limit.bit_length()
+    while (value := int.from_bytes(rng.bytes(bits // 8 + 1)) & (1 << bits) - 1) >= limit:
+        pass
+    return value

@@ -21,10 +21,14 @@ class CycleError(InputError):
         super().__init__(self.cycle)
 
     def __str__(self) -> str:
-        names = [str(label) for label in self.cycle[:_LABELS_SHOWN]]
-        if hidden := len(self.cycle) - len(names):
-            names.append(f"({hidden} more)")
-        return f"the relations form a cycle: {' -> '.join([*names, names[0]])}"
+        return f"the relations form a cycle: {cycle_text(self.cycle, ' -> ')}"
+
+
+def cycle_text(cycle: Sequence[Hashable], link: str) -> str:
+    names = [str(label) for label in cycle[:_LABELS_SHOWN]]
+    if hidden := len(cycle) - len(names):
+        names.append(f"({hidden} more)")
+    return link.join([*names, names[0]])
 
 
 class TooLargeError(JaxdagError):

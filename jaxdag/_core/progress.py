@@ -7,10 +7,18 @@ import time
 from concurrent.futures import CancelledError
 from typing import Self
 
+from jaxdag._core.checks import require_positive
 from jaxdag._core.errors import TimeLimitError
 
 _QUIET_SECONDS = 1.0
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
+
+
+def deadline_after(time_limit: float | None) -> float:
+    if time_limit is None:
+        return math.inf
+    require_positive("the time limit", time_limit)
+    return time.monotonic() + time_limit
 
 
 class Meter:

@@ -42,8 +42,8 @@ class TpaRuns:
 class Count:
     """A count, by its natural logarithm.
 
-    The true logarithm lies between `log_lower` and `log_upper`: always if `method` is "exact",
-    and otherwise with probability at least 1 - `delta`.
+    The true logarithm lies between `log_lower` and `log_upper`: with probability at least
+    1 - `delta`, which is 0 for the exact methods.
     """
 
     log_count: float

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from jaxdag import JaxdagError
-from jaxdag.cli import dags, mixing, orders
-from jaxdag.cli.output import BAD_INPUT, print_error
+from jaxdag.cli import dags, mec, mixing, orders
+from jaxdag.cli.output import BAD_INPUT, exit_status, print_error
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -25,14 +25,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     summary = "count and sample linear extensions, DAGs and Markov equivalence classes"
     parser = _Parser(prog="jaxdag", description=summary)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for family in (orders, dags, mixing):
+    for family in (orders, dags, mec, mixing):
         family.add_to(commands)
     options = parser.parse_args(arguments)
     try:
         return options.run(options)
     except JaxdagError as error:
         print_error(f"{options.file}: {error}" if vars(options).get("file") else str(error))
-        return BAD_INPUT
+        return exit_status(error)
 
 
 def run() -> NoReturn:

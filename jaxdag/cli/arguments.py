@@ -44,6 +44,10 @@ def add_samples(parser: argparse.ArgumentParser) -> None:
     add_seed(parser)
 
 
+def add_limit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--limit", type=whole_number, metavar="K", help="stop after this many")
+
+
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: a fresh one, which is reported")
 
@@ -62,6 +66,12 @@ def add_edges(group: Any, flag: str, summary: str) -> None:
     group.add_argument(
         flag, action="append", default=[], metavar="A,B", help=summary + "; repeatable"
     )
+
+
+def whole_number(text: str) -> int:
+    if not 0 <= int(text) <= sys.maxsize:
+        raise argparse.ArgumentTypeError(f"the limit must be a whole number from 0 up, got {text}")
+    return int(text)
 
 
 def gigabytes(text: str) -> float:

@@ -8,11 +8,15 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag import Count
+from jaxdag import Count, JaxdagError, TimeLimitError
 
 BAD_INPUT, OUT_OF_TIME = 2, 3
 
 _EDGES_PER_WRITE = 2**18
+
+
+def exit_status(error: JaxdagError) -> int:
+    return OUT_OF_TIME if isinstance(error, TimeLimitError) else BAD_INPUT
 
 
 def print_error(message: str) -> None:
@@ -73,7 +77,7 @@ class EdgePrinter:
         self._around = ("[", "]\n") if as_json else ("", "\n")
         self._empty = "" if as_json else "no edges"
 
-    def print_all(self, dags: Iterable[tuple[NDArray, NDArray]]) -> None:
+    def print_all(self, dags: Iterable[tuple[NDArray, NDArray] | NDArray]) -> None:
         write = sys.stdout.write
         for tails, heads in dags:
             write(self._around[0] + ("" if len(tails) else self._empty))

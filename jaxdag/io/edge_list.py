@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from jaxdag._core.arcs import Arcs
 from jaxdag._core.labels import Edge
 from jaxdag._core.rows import Row
-from jaxdag.orders import Poset
+from jaxdag.io import marks
 
 _EARLIER = (
     "from|source|src|parent|tail|before|predecessor|pred|prerequisite|lower|smaller|less|earlier"
@@ -19,6 +20,7 @@ _LATER = (
 )
 _NOUNS = r"node|vertex|item|element|task|id|name|label|var|variable|col|column"
 _NEVER_A_PLAIN_EDGE = (["from", "to"], ["source", "target"], ["parent", "child"])
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WORD = re.compile(r"[^\W\d_]{3}")
 _SETTLE = "say which with --header or --no-header (header=True or False)"
 
@@ -31,20 +33,26 @@ def named_columns(cells: list[str]) -> tuple[int, int] | None:
     return (earlier[0], later[0]) if len(earlier) == len(later) == 1 else None
 
 
-def read(rows: list[Row], header: bool | None, ignore_case: bool | None) -> Poset:
+def read(rows: list[Row], header: bool | None, ignore_case: bool | None) -> Arcs:
     """An option that is None is found from the rows, with an error in case of doubt."""
     place = _header_place(rows, header)
     if place is None:
         if header is None:
             _refuse_doubtful_start(rows)
-        body, columns, width = rows, (0, 1), 2
+        body, columns, width, kind = rows, (0, 1), 2, None
+        if (
+            any(len(row.cells) == 3 for row in rows)
+            and (kind := _kind_column([], rows)) is not None
+        ):
+            columns, width = (0, 1) if kind == 2 else (0, 2), 3
     else:
         body = rows[place + 1 :]
         columns, width = _columns(rows[place].cells, body)
+        kind = _kind_column(rows[place].cells, body)
 
     spellings = _Spellings(ignore_case)
     labels: list[str] = []
-    edges = []
+    edges: list[tuple[str, str]] = []
     for row in body:
         if len(row.cells) > width:
             raise row.error(
@@ -56,14 +64,36 @@ def read(rows: list[Row], header: bool | None, ignore_case: bool | None) -> Pose
         ends = [spellings.label(cell, row) for cell in cells if cell]
         labels += ends
         if len(ends) == 2:
-            edges.append(ends)
-    return Poset.from_edges(edges, labels)
+            mark = "->" if kind is None else _mark(row, rows[place or 0], kind)
+            edges += marks.pairs(ends[0], mark, ends[1], row.line)
+    return Arcs.from_edges(edges, labels)
 
 
-def edge_rows(edges: Iterable[Edge], alone: Iterable[Hashable] = ()) -> Iterator[str]:
+def _kind_column(names: list[str], body: list[Row]) -> int | None:
+    """A column that says which edges are directed. Ignoring it would give another graph."""
+    for column in range(1, max((len(row.cells) for row in body), default=0)):
+        cells = {row.cells[column] for row in body if len(row.cells) > column} - {""}
+        is_named = "".join(names[column : column + 1]).lower() in ("directed", "undirected")
+        if cells and (is_named or (cells != {"-"} and all(map(marks.is_mark, cells)))):
+            return column
+    return None
+
+
+def _mark(row: Row, header: Row, column: int) -> str:
+    cell = "".join(row.cells[column : column + 1]) or "->"
+    if marks.is_mark(cell):
+        return cell
+    if cell.lower() not in _TRUTH:
+        raise row.error(f"is the edge directed? Expected true or false, got {cell!r}")
+    return "->" if _TRUTH[cell.lower()] == (header.cells[column].lower() == "directed") else "--"
+
+
+def edge_rows(edges: Sequence[Edge], labels: Iterable[Hashable]) -> Iterator[str]:
     """The lines of an edge list that reads back with the same labels."""
-    yield "from,to"
-    for row in (*edges, *zip(alone)):
+    linked = {label for edge in edges for label in edge}
+    is_taken = not linked.isdisjoint(["from", "to"])
+    yield "before,after" if is_taken else "from,to"
+    for row in (*edges, *((label,) for label in labels if label not in linked)):
         yield ",".join(map(_cell, row))
 
 

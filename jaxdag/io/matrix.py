@@ -1,21 +1,23 @@
-"""Square 0/1 matrices, bare as linext writes them or with R's row and column names."""
+"""Square matrices of 0 and 1, or of causal-learn's marks, bare or with R's names."""
 
 import functools
 import itertools
 import re
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+
+from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import InputError
 from jaxdag._core.rows import Row, Rows
-from jaxdag.orders import Poset
 
 
 @functools.lru_cache(maxsize=1024)
-def _bit(cell: str) -> bool | None:
+def _bit(cell: str) -> int | None:
     try:
-        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+        return {0.0: 0, 1.0: 1, -1.0: -1}.get(float(cell.replace(",", ".")))
     except ValueError:
-        return {"false": False, "true": True}.get(cell.lower())
+        return {"false": 0, "true": 1}.get(cell.lower())
 
 
 def _is_number(cell: str) -> bool:
@@ -45,14 +47,16 @@ def looks_like_one(head: list[Row]) -> bool:
         return max(map(len, long_rows)) > 3 or (len(long_rows) <= 3 and bool(head[0].cells[0]))
     last_two = [row.cells for row in head[-2:]]
     is_square = [[_bit(cell) is not None for cell in row] for row in last_two] == [[True] * 2] * 2
+    if is_square and "-1" in last_two[0][:1] + last_two[1][1:]:
+        return False
     return is_square and all(_bit(cell) is None for row in head[:-2] for cell in row.cells)
 
 
-def read(rows: Rows, header: bool | None) -> Poset:
-    """`header=None` takes a row of names above the first row of 0 and 1 for one."""
+def read(rows: Rows, header: bool | None) -> tuple[Arcs, bool]:
+    """Also whether it holds marks. `header=None` takes names above the numbers for one."""
     head = rows.head()
     if not head:
-        return Poset.from_indices([])
+        return Arcs.from_edges([]), False
     total = len(rows.lines) - sum(not line.strip(rows.separator + " ") for _, line in rows.lines)
     start = _first_data_row(head, total, header)
     size = total - start
@@ -66,23 +70,32 @@ def read(rows: Rows, header: bool | None) -> Poset:
         width = max(widths, key=widths.count, default=0)
     has_row_names |= start > 0 and width == size + 1 and len(set(first_cells)) == len(first_cells)
 
-    names, successors = [], []
+    names: list[str] = []
+    places, values = [], []
     for row in itertools.islice(rows, start, None):
         if len(row.cells) != width:
             raise row.error(f"a ragged matrix: {len(row.cells)} cells here, {width} in other rows")
         cells = row.cells[has_row_names:]
         bits = {cell: _bit(cell) for cell in dict.fromkeys(cells)}
         if wrong := [cell for cell, bit in bits.items() if bit is None]:
-            raise row.error(f"a matrix holds only 0 and 1, got {wrong[0]!r}")
+            raise row.error(
+                f"a matrix holds only 0 and 1, got {wrong[0]!r}; causal-learn's may hold -1, but "
+                "not the 2 of a PAG"
+            )
         names.append(row.cells[0])
-        successors.append(list(itertools.compress(itertools.count(), map(bits.get, cells))))
+        places.append(list(itertools.compress(itertools.count(), map(bits.get, cells))))
+        values += [bits[cells[place]] for place in places[-1]]
     if width - has_row_names != size:
         columns_found = width - has_row_names
         raise head[0].error(f"the matrix is not square: {size} rows, {columns_found} columns")
 
     above = head[start - 1].cells if start and header is not False else []
     columns = above[-size:] if len(above) - size in (0, 1) else None
-    return _labelled(successors, names if has_row_names else None, columns)
+    labels, column_nodes = _labels(names if has_row_names else None, columns)
+    tails = np.arange(size).repeat(list(map(len, places)))
+    heads = np.fromiter(itertools.chain.from_iterable(places), np.intp)
+    heads = heads if column_nodes is None else np.take(column_nodes, heads)
+    return Arcs.from_cells(size, tails, heads, np.array(values), labels), -1 in values
 
 
 def _first_data_row(head: list[Row], total: int, header: bool | None) -> int:
@@ -104,14 +117,15 @@ def _first_data_row(head: list[Row], total: int, header: bool | None) -> int:
     return start + ((is_numbering and is_extra) or (header is True and start == 0))
 
 
-def _labelled(
-    successors: list[list[int]], rows: Sequence[str] | None, columns: Sequence[str] | None
-) -> Poset:
-    labels: Sequence[Hashable] | None = rows or columns
+def _labels(
+    rows: Sequence[str] | None, columns: Sequence[str] | None
+) -> tuple[Sequence[Hashable] | None, list[int] | None]:
+    """And each column's node, if the columns come in another order than the rows."""
+    labels, column_nodes = rows or columns, None
     if rows and columns and rows != columns:
         if sorted(rows) == sorted(columns):
             place = {name: index for index, name in enumerate(rows)}
-            successors = [[place[columns[column]] for column in heads] for heads in successors]
+            column_nodes = [place[name] for name in columns]
         elif all(name.isdigit() for name in rows):  # R numbers the rows of a data frame
             labels = columns
         elif not all(re.fullmatch(r"[VX]?\d+", name) for name in columns):
@@ -124,7 +138,7 @@ def _labelled(
     if labels and len(set(labels)) < len(labels):
         twice = next(label for i, label in enumerate(labels) if label in labels[:i])
         raise InputError(f"the matrix has two elements named {twice!r}")
-    return Poset.from_indices(successors, labels)
+    return labels, column_nodes
 
 
 def _as_r_name(name: str) -> str:

@@ -2,14 +2,13 @@
 
 import importlib
 import math
-import time
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._core.progress import Meter, deadline_after
 from jaxdag._core.results import Count
 from jaxdag._core.seeds import Key, seed_of
 from jaxdag.orders.chain_costs import annealing_seconds
@@ -74,7 +73,7 @@ def count(
 
 
 def count_with(options: Options, poset: Poset, seed: int) -> Count:
-    deadline = time.monotonic() + (options.time_limit or math.inf)
+    deadline = deadline_after(options.time_limit)
     new_meter = partial(Meter, show=options.progress, deadline=deadline)
     whole = decompose(poset._successors)
 

@@ -1,6 +1,6 @@
 """Posets with labels."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core import graphs
+from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.labels import as_pair, in_fixed_order, is_graph, to_digraph
+from jaxdag._core.labels import is_graph, to_digraph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,46 +40,28 @@ class Poset:
     @classmethod
     def from_edges(cls, edges: Iterable[Any], labels: Iterable[Hashable] = ()) -> Self:
         """Each pair (a, b) puts a before b. `labels` adds elements that may be in no pair."""
-        index = {label: place for place, label in enumerate(dict.fromkeys(in_fixed_order(labels)))}
-        pairs = [
-            [index.setdefault(end, len(index)) for end in as_pair(edge)]
-            for edge in in_fixed_order(edges)
-        ]
-        return cls.from_indices(graphs.adjacency(len(index), pairs), tuple(index))
+        return cls._from_arcs(Arcs.from_edges(edges, labels))
 
     @classmethod
     def from_successors(cls, successors: Mapping[Any, Iterable[Any]]) -> Self:
         """Each key comes before the elements of its value."""
-        for label, later in successors.items():
-            if isinstance(later, str | bytes) or not isinstance(later, Iterable):
-                raise InputError(f"the successors of {label!r} must be a list, got {later!r:.80}")
-        edges = [
-            (tail, head) for tail, later in successors.items() for head in in_fixed_order(later)
-        ]
-        return cls.from_edges(edges, successors)
+        return cls._from_arcs(Arcs.from_successors(successors))
 
     @classmethod
     def from_networkx(cls, graph: "nx.DiGraph") -> Self:
         """Each edge points from the earlier element to the later."""
         if not graph.is_directed():
             raise InputError("an undirected graph orders nothing: pass a networkx.DiGraph")
-        return cls.from_successors(graph.succ)
+        return cls._from_arcs(Arcs.of(graph))
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, labels: Sequence[Hashable] | None = None) -> Self:
         """A 1 in row i and column j puts i before j. The labels default to 0, 1, ..."""
-        try:
-            array = np.asarray(matrix)
-        except ValueError:
-            raise InputError("the rows of the matrix differ in length") from None
-        if array.shape != (0,) and (array.ndim != 2 or array.shape[0] != array.shape[1]):
-            raise InputError(f"the matrix must be square, got shape {array.shape}")
-        if len(wrong := np.argwhere((array != 0) & (array != 1))):
-            row, column = wrong[0]
-            raise InputError(
-                f"the matrix must hold only 0 and 1, got {array[row, column]} at [{row}, {column}]"
-            )
-        return cls.from_indices([np.flatnonzero(row).tolist() for row in array], labels)
+        return cls._from_arcs(Arcs.from_matrix(matrix, labels))
+
+    @classmethod
+    def _from_arcs(cls, arcs: Arcs) -> Self:
+        return cls.from_indices(graphs.adjacency(len(arcs.labels), arcs.pairs()), arcs.labels)
 
     @classmethod
     def from_indices(
@@ -143,36 +126,4 @@ def as_poset(source: Any) -> Poset:
         return source
     if is_graph(source):
         return Poset.from_networkx(source)
-    if isinstance(source, Mapping) and not isinstance(source, Set):  # networkx's edges are both
-        return Poset.from_successors(source)
-    if hasattr(source, "toarray"):  # a SciPy sparse matrix
-        return Poset.from_matrix(source.toarray())
-    if (
-        hasattr(source, "loc")
-        and hasattr(source, "columns")
-        and set(source.columns) == set(source.index)
-    ):  # a data frame
-        return Poset.from_matrix(source.loc[source.columns].to_numpy(), list(source.columns))
-    if hasattr(source, "__array__"):
-        array = np.asarray(source)
-        holds_weights = array.dtype.kind == "f" or (array.dtype.kind == "i" and (array < 0).any())
-        if array.ndim != 2 or array.shape[1] != 2 or (len(array) == 2 and holds_weights):
-            return Poset.from_matrix(array)
-        source = array.tolist()
-    if isinstance(source, str | bytes) or not isinstance(source, Iterable):
-        raise InputError(
-            f"expected a poset, a graph, edges or a matrix, got {source!r:.80}; "
-            "for a file, use jaxdag.io.read_poset"
-        )
-    rows = list(in_fixed_order(source))
-    return Poset.from_matrix(rows) if _is_matrix(rows) else Poset.from_edges(rows)
-
-
-def _is_matrix(rows: list[Any]) -> bool:
-    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
-        return False
-    all_pairs = all(len(row) == 2 for row in rows)
-    is_two_by_two = len(rows) == 2 and not isinstance(rows[0], tuple)
-    return (is_two_by_two or not all_pairs) and all(
-        np.isscalar(cell) and cell in (0, 1) for row in rows for cell in row
-    )
+    return Poset._from_arcs(Arcs.of(source))

@@ -79,7 +79,7 @@ def test_a_long_cycle_is_shortened():
         (np.diag([0, 2, 0]), r"only 0 and 1, got 2 at \[1, 1\]"),
         (np.full((3, 3), np.nan), "only 0 and 1"),
         (np.array([[0, 0.5], [0, 0]]), "only 0 and 1"),
-        (np.array([[0, -1], [1, 0]]), "only 0 and 1"),
+        (np.array([[0, -1], [0, 0]]), "only 0 and 1"),
     ],
 )
 def test_bad_input_is_refused(source, message):

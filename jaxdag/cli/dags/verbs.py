@@ -85,10 +85,8 @@ def _best(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json({"score": result.score, "edges": result.edges, "labels": result.labels})
     else:
-        linked = {label for edge in result.edges for label in edge}
-        alone = [str(label) for label in result.labels if label not in linked]
         # An edge list, for `jaxdag mec` and `jaxdag orders` to read.
-        print_lines([f"# score {result.score:.6f}", *edge_rows(result.edges, alone)])
+        print_lines([f"# score {result.score:.6f}", *edge_rows(result.edges, result.labels)])
     return 0
 
 

@@ -5,7 +5,7 @@ import dataclasses
 import math
 from typing import Any, get_args
 
-from jaxdag import Count, InputError, JaxdagError, TimeLimitError
+from jaxdag import Count, InputError, JaxdagError
 from jaxdag._core.seeds import seed_of
 from jaxdag.cli.arguments import (
     DEFAULT,
@@ -16,10 +16,9 @@ from jaxdag.cli.arguments import (
 )
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import (
-    BAD_INPUT,
-    OUT_OF_TIME,
     count_as_json,
     exact_count_fields,
+    exit_status,
     print_error,
     print_fields,
     print_json,
@@ -60,7 +59,7 @@ def _run(arguments: argparse.Namespace) -> int:
     for name, poset, result in zip(arguments.files, posets, results, strict=True):
         if isinstance(result, Failure):  # which costs no other file its result
             print_error(f"{name}: {result.error}")
-            statuses.append(OUT_OF_TIME if isinstance(result.error, TimeLimitError) else BAD_INPUT)
+            statuses.append(exit_status(result.error))
         elif arguments.json:
             print_json(count_as_json(result) | {"seed": result.seed, "file": name})
         elif isinstance(poset, Poset):

@@ -8,9 +8,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, get_args
 
 from jaxdag import orders
-from jaxdag._core.checks import require_whole
 from jaxdag.cli.arguments import (
     DEFAULT,
+    add_limit,
     add_max_memory,
     add_samples,
 )
@@ -29,7 +29,7 @@ def add_to(verbs: Any) -> None:
 
     parser = add_command(verbs, "list", "list the linear extensions", _list)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("--limit", type=int, metavar="K", help="stop after this many")
+    add_limit(parser)
 
 
 def _sample(arguments: argparse.Namespace) -> int:
@@ -47,8 +47,6 @@ def _sample(arguments: argparse.Namespace) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    if arguments.limit is not None:
-        require_whole("the limit", arguments.limit, 0)
     poset = read_poset(arguments.file, arguments)
     _print_orders(
         itertools.islice(orders.iterate(poset), arguments.limit), poset.labels, arguments.json

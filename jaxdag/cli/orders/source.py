@@ -6,7 +6,7 @@ from typing import Any, get_args
 from jaxdag import io
 from jaxdag.cli import arguments as shared
 from jaxdag.cli.output import print_note
-from jaxdag.io.posets import Format
+from jaxdag.io.graphs import Format
 from jaxdag.orders import Poset
 
 FILE_HELP = "a DAG in any format, or a table of indicators; - is stdin"
@@ -23,13 +23,14 @@ def add_command(commands: Any, name: str, summary: str, run: shared.Run) -> argp
         help="less is better there; implies a table, which is never guessed; repeatable",
     )
     add("--row-names", action=argparse.BooleanOptionalAction, help="in a table's first column")
+    add("--transposed", action="store_true", help="reverse every edge, as for pcalg's matrices")
     return parser
 
 
 def read_poset(name: str, arguments: argparse.Namespace) -> Poset:
     content = shared.read_bytes(name)
     if arguments.format != "table" and not arguments.minimize:
-        keys = ("format", "header", "separator", "ignore_case")
+        keys = ("format", "header", "separator", "ignore_case", "transposed")
         return io.parse_poset(content, **shared.picked(arguments, *keys))
     options = shared.picked(arguments, "minimize", "row_names", "separator")
     found = io.parse_indicators(content, **options)

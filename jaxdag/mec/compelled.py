@@ -1,0 +1,31 @@
+"""The essential graph of a DAG (Chickering 1995), in time linear in its edges."""
+
+import numpy as np
+
+from jaxdag._core import graphs
+from jaxdag.mec.graph import Ends, Graph, pairs_of
+
+
+def essential_of_dag(labels: tuple, arrows: Ends) -> Graph:
+    """Raises `CycleError` if it is no DAG."""
+    size = len(labels)
+    successors = graphs.adjacency(size, pairs_of(arrows))
+    parents: list[list[int]] = [[] for _ in range(size)]
+    # A node with an undirected edge from its last parent has just that parent's directed edges,
+    # so the first node of each undirected component stands for them.
+    leader = list(range(size))
+    for node in graphs.topological_order(successors, labels):
+        if own := parents[node]:
+            last = own[-1]
+            fixed = parents[leader[last]]
+            if len(own) == 1:
+                is_free = not fixed
+            else:
+                is_free = set(own[:-1]).issubset(parents[last]) and set(own).issuperset(fixed)
+            if is_free:
+                leader[node] = leader[last]
+        for head in successors[node]:
+            parents[head].append(node)
+    is_line = np.equal(*np.array(leader, np.intp)[arrows])
+    lines = np.sort(arrows[:, is_line], axis=0)
+    return Graph(labels, arrows[:, ~is_line], lines[:, np.lexsort(lines[::-1])])

@@ -1,0 +1,1 @@
+"""Clique-Picking (Wienöbst, Bannach and Liśkiewicz); docs/equivalence-classes.md derives it."""

@@ -1,0 +1,49 @@
+"""Orders the blocks that may not take just any order."""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag.mec.picking import knowledge
+from jaxdag.mec.picking.choices import Beginnings
+
+
+class Blocks:
+    """The blocks of all beginnings, numbered in a row, in tables of those that are alike."""
+
+    def __init__(self, all_sides: list[Beginnings], row_of_node: NDArray) -> None:
+        blocks = [side.block(clique) for side in all_sides for clique in side.possible.tolist()]
+        self.firsts = np.cumsum([0, *(len(side.possible) for side in all_sides)]).tolist()
+        kinds = defaultdict(list)
+        for number, block in enumerate(blocks):
+            if block.cuts or block.relation:
+                kinds[len(block.nodes), block.relation].append(number)
+        self._kind, self._column = np.full(len(blocks), -1), np.zeros(len(blocks), np.intp)
+        self._tables = []
+        for kind, ((length, relation), numbers) in enumerate(kinds.items()):
+            self._kind[numbers], self._column[numbers] = kind, range(len(numbers))
+            rows = row_of_node[np.array([blocks[number].nodes for number in numbers]).T]
+            is_cut = np.zeros((length - 1, len(numbers)), bool)
+            cuts = [(cut - 1, i) for i, number in enumerate(numbers) for cut in blocks[number].cuts]
+            is_cut[*np.array(cuts, int).reshape(-1, 2).T] = True
+            self._tables.append((rows, is_cut, relation))
+
+    def mend(
+        self, priorities: NDArray, blocks: NDArray, samples: NDArray, rng: np.random.Generator
+    ) -> None:
+        """Draws the order of each block, in its sample, until it is one that the block allows."""
+        kinds = self._kind[blocks]
+        for kind, (rows, is_cut, relation) in enumerate(self._tables):
+            own = np.flatnonzero(kinds == kind)
+            columns, owners = self._column[blocks[own]], samples[own]
+            steps = np.arange(len(rows))[:, None]
+            while len(columns):
+                if relation:
+                    ranks = knowledge.draw_ranks(relation, len(columns), rng)
+                else:
+                    ranks = rng.permuted(steps.repeat(len(columns), axis=1), axis=0)
+                priorities[rows[:, columns], owners] = ranks
+                breaks = np.maximum.accumulate(ranks[:-1]) == steps[:-1]
+                again = (breaks & is_cut[:, columns]).any(axis=0)
+                columns, owners = columns[again], owners[again]

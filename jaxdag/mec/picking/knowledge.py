@@ -1,0 +1,69 @@
+"""Required directions, as a condition on each block of nodes that is placed together."""
+
+import functools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag import orders
+from jaxdag._core import graphs
+from jaxdag._core.errors import CycleError, TooLargeError
+from jaxdag.mec.forest import Forest
+
+Relation = tuple[tuple[int, ...], ...]
+"""For each node of a block, the indices of those that must come before it."""
+
+
+class Knowledge:
+    def __init__(self, forest: Forest, required: list[tuple[int, int]]) -> None:
+        """`required` is in terms of places."""
+        self._forest = forest
+        self._parents = graphs.adjacency(len(forest.elimination.order), (e[::-1] for e in required))
+        self._orders = functools.cache(_count_orders)
+
+    def ways(self, part: int, separator: int) -> int:
+        """To order the part's other nodes straight after the separator's."""
+        block, parents = self._forest.block(part, separator), self._parents
+        if not any(parents[node] for node in block):
+            return math.factorial(len(block))
+        within = set(self._forest.members[part])
+        if not all(within.issuperset(parents[node]) for node in block):
+            return 0
+        relation = self.relation(block)
+        return self._orders(relation) if relation else math.factorial(len(block))
+
+    def relation(self, block: list[int]) -> Relation:
+        """Empty if the block may take any order."""
+        relation = tuple(map(tuple, graphs.restrict(self._parents, block)))
+        return relation if any(relation) else ()
+
+
+def precedence(relation: Relation) -> NDArray[np.float64]:
+    """`[a, b]`: the chance that a comes before b."""
+    return orders.marginals(_poset(relation), method="exact", key=0, progress=False).precedence
+
+
+def draw_ranks(relation: Relation, samples: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """`[nodes, samples]`, from 0."""
+    key = int(rng.integers(2**63))
+    return (
+        orders.sample(_poset(relation), samples, method="coupling", key=key, progress=False).ranks.T
+        - 1
+    )
+
+
+def _poset(relation: Relation) -> orders.Poset:
+    return orders.Poset.from_indices(graphs.reverse(relation))
+
+
+def _count_orders(relation: Relation) -> int:
+    try:
+        return orders.count(_poset(relation), integer=True, key=0, progress=False).count or 0
+    except CycleError:
+        return 0
+    except TooLargeError:
+        raise TooLargeError(
+            f"the known directions within a clique of {len(relation)} nodes are too tangled to "
+            "count exactly"
+        ) from None
