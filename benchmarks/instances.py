@@ -1,4 +1,4 @@
-"""Benchmark posets by name."""
+"""Benchmark inputs by name."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxdag import io
+from jaxdag import dags, io, mec
 from jaxdag.orders import Poset, families
 
 NAMES = "a file, avgdegK_N, bipartitePERCENT_N, grid_N, boolean_N or fence_N, for N elements"
@@ -36,3 +36,44 @@ def write_matrix(poset: Poset, path: Path) -> Path:
         matrix[place[lower], place[upper]] = 1
     np.savetxt(path, matrix, fmt="%d")
     return path
+
+
+def table(name: str, seed: int) -> np.ndarray:
+    """`[rows, columns]` of states, from a file or for table_COLUMNS_ROWS.
+
+    That is drawn from a random network with 2 to 4 states and up to 3 parents a node.
+    """
+    if not (match := re.fullmatch(r"table_(\d+)_(\d+)", name)):
+        path, _, columns = name.partition(":")
+        return io.read_table(path).states(None, None).T[:, : int(columns or 63)]
+    size, rows = map(int, match.groups())
+    rng = np.random.default_rng(seed)
+    arities, data = rng.integers(2, 5, size), np.zeros((rows, size), int)
+    for node in range(size):
+        parents = rng.permutation(node)[: rng.integers(4)]
+        chances = rng.dirichlet(np.full(arities[node], 0.7), tuple(arities[parents]))
+        data[:, node] = (rng.random((rows, 1)) > chances[*data[:, parents].T].cumsum(-1)).sum(1)
+    return dags.Table.of(data[:, rng.permutation(size)]).states(None, None).T
+
+
+def graph(name: str, seed: int) -> mec.Graph:
+    """From a file, or for chordalEDGES_N, intervalPERCENT_N, bandWIDTH_N or dagEDGES_N.
+
+    EDGES is per node, and PERCENT is an interval's greatest length.
+    """
+    if not (match := re.fullmatch(r"(chordal|interval|band|dag)(\d+)_(\d+)", name)):
+        path, _, option = name.partition(":")
+        return io.read_graph(path, undirected=option == "undirected")
+    kind, density, size = match[1], int(match[2]), int(match[3])
+    rng = np.random.default_rng(seed)
+    if kind == "chordal":
+        return mec.random_chordal(size, density * size, key=seed)
+    if kind == "interval":
+        starts = rng.random(size)
+        overlaps = starts < (starts + rng.random(size) * density / 100)[:, None]
+        return mec.as_graph(overlaps & overlaps.T & ~np.eye(size, dtype=bool))
+    if kind == "band":
+        steps = range(1, density + 1)
+        return mec.Graph.from_edges(undirected=[(a, a + s) for s in steps for a in range(size - s)])
+    pairs = np.sort(rng.integers(size, size=(density * size, 2)))
+    return mec.as_graph(pairs[pairs[:, 0] < pairs[:, 1]])

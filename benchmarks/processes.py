@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,17 @@ def run_linext(
     return Run(seconds, megabytes, float(found[1]) if found else None, method)
 
 
-def timed(command: Sequence[object], cores: int, limit: float) -> tuple[float, float, str]:
-    """Seconds, peak megabytes and output."""
+def timed(
+    command: Sequence[object], cores: int, limit: float, cache: Path | None = None, **popen: Any
+) -> tuple[float, float, str]:
+    """Seconds, peak megabytes and output. Without a `cache`, the compile cache is empty."""
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     with tempfile.TemporaryDirectory() as folder, Path(folder, "output").open("w+") as output:
         began = time.perf_counter()
         process = subprocess.Popen(
             ["taskset", "--cpu-list", allowed, *map(str, command)],
-            stdout=output,
-            stderr=output,
-            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"},
+            **{"stdout": output, "stderr": output} | popen,
+            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache or f"{folder}/cache")},
         )
         timer = threading.Timer(limit, process.kill)
         timer.start()

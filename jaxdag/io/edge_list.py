@@ -116,7 +116,8 @@ class _Spellings:
     def label(self, cell: str, row: Row) -> str:
         composed = unicodedata.normalize("NFC", cell)
         label = self._first.setdefault(composed, cell)
-        similar = self._first_caseless.setdefault(composed.casefold(), label)
+        loose = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+        similar = self._first_caseless.setdefault(loose, label)
         # Symbols such as x and X commonly differ on purpose; words do not.
         if similar != label and self._ignore_case is None and _WORD.search(composed):
             raise row.error(
@@ -153,8 +154,14 @@ def _columns(names: list[str], body: list[Row]) -> tuple[tuple[int, int], int]:
     first = 0 if names[0] else 1
     earlier, later = named_columns(names) or (first, first + 1)
     # R's write.table gives the row names no header cell.
-    shift = int(all(len(row.cells) == len(names) + 1 for row in body))
-    return (earlier + shift, later + shift), max(len(names), 2) + shift
+    extra = int(all(len(row.cells) == len(names) + 1 for row in body))
+    shift = extra and _row_name_score(body, 0) >= _row_name_score(body, -1)
+    return (earlier + shift, later + shift), max(len(names), 2) + extra
+
+
+def _row_name_score(body: list[Row], column: int) -> tuple[bool, bool]:
+    cells = [row.cells[column] for row in body]
+    return len(set(cells)) == len(cells), cells == [str(i + 1) for i in range(len(cells))]
 
 
 def _refuse_doubtful_start(rows: list[Row]) -> None:

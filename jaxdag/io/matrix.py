@@ -39,7 +39,7 @@ def is_all_bits(head: list[Row]) -> bool:
 def looks_like_one(head: list[Row]) -> bool:
     """Whether a file that starts with these rows is a matrix, though perhaps a faulty one."""
     if head and head[0].cells == ["", *(row.cells[0] for row in head[1:])]:
-        return all(_is_number(cell) for row in head[1:] for cell in row.cells[1:])
+        return len(head) > 3 or all(_is_number(cell) for row in head[1:] for cell in row.cells[1:])
     long_rows = [row.cells for row in head if len(row.cells) > 2]
     bits = sum(_bit(cell) is not None for cells in long_rows for cell in cells[1:])
     if 2 * len(long_rows) > len(head) and 2 * bits >= sum(len(cells) - 1 for cells in long_rows):

@@ -44,17 +44,18 @@ CPDAG_FILES = [
     TETRAD,
     TETRAD.replace("007;b;c;d;NA;lone", "007,b,c,d,NA,lone").replace("Graph N", "GRAPH n"),
     "007,b\nb,007\nb,d\nc,d\nd,NA\nlone\n",
+    '"to","from",""\nb,007,1\n007,b,2\nd,b,3\nd,c,4\nNA,d,5\nlone,,6\n',
     "007 -- b\nb -> d\nd <- c\nd-->NA\nlone\n",
     "007,---,b\nb,-->,d\nd,<--,c\nd,-->,NA\nlone\n",
     "from,to,type\n007,b,Undirected\nb,d,directed\nc,d,directed\nd,NA,directed\nlone\n",
     "from,to,directed\n007,b,FALSE\nb,d,TRUE\nc,d,TRUE\nd,NA,TRUE\nlone\n",
-    'digraph {\n"lone" ;\nedge [dir=none] "007" -> "b" ;\nedge [dir=forward] b -> d -> NA; c -> d\n}',
+    'digraph {\n"lone" ;\nedge [dir=none] "007" -> "b" ;\nedge [dir=forward] b -> d -> NA c -> d}',
     "// made by hand\nstrict DiGraph g { rankdir=LR; node [shape=box] lone [label=<<b>x</b>>]\n"
     "subgraph s { edge [arrowhead=none] 007:n -> b } /* } */ {b c} -> d; NA -> d [dir=back]\n"
     "lone -> d [style=invis] }",
     "digraph g {\n007 -> b [arrowtail=none, arrowhead=none];\nlone\n"
     "b, c -> d -> NA [arrowtail=none, arrowhead=normal];\n}",
-    'digraph { 0 [label="007"]; 1 [label=b]; 2 [label=c]; 3 [label=d]; 4 [label=NA]; 5 [label=lone]'
+    'digraph { 0 [label="007"]; 1 [label=b]; 2 [label=c]; 3 [label=d] 4 [label=NA] 5 [label=lone]'
     "\n0 -> 1 [dir=both, arrowtail=none, arrowhead=none]; 1 -> 3; 2 -> 3 -> 4 }",
     'pdag { bb="0,0,1,1"\nlone [exposure,pos="1,2"]\n007 -- b -> d <- c d -> NA }',
 ]
@@ -142,6 +143,8 @@ def test_written_graphs_read_back():
         (BIF.replace("| 007", "| 008"), "'008', a parent of 'b'"),
         ("[a][b|a][c|", "expected"),
         ("[a][a]", "twice"),
+        (MATRIX.replace('"b",1', '"b",NA'), "line 3: a matrix holds only"),
+        ("rain,wet\nwet.,slip\n", "is 'wet.' the same as 'wet'"),
         ("from,to,directed\na,b,maybe\n", "line 2: is the edge directed"),
     ],
 )
