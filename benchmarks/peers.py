@@ -50,7 +50,18 @@ def linext(program: Path, job: Job, limit: float) -> float | None:
 def gibby(program: Path, job: Job, limit: float) -> float | None:
     if job.kind != "dags.score":
         return None
-    options = ["-iter", 0, "-p", 0, "-P", 0, "-M", 2, "-d", job.max_parents or -1]
+    options = [
+        "-iter",
+        0,
+        "-p",
+        0,
+        "-P",
+        0,
+        "-M",
+        2,
+        "-d",
+        job.max_parents or job.input.shape[1] - 1,
+    ]
     seconds, output = _process([program, job.file, *options], limit, cwd=job.folder)
     if seconds < limit and "(100.000%) left" not in output:
         raise RuntimeError(output)
