@@ -14,6 +14,7 @@ import numpy as np
 
 from jaxdag import mixing, orders
 from jaxdag._core.progress import Meter
+from jaxdag._core.spreading.run import Run
 from jaxdag.mixing.replicas import Replicas
 
 STEPS = {"swap": 100_000, "insertion": 10_000, "shuffle": 2000}
@@ -36,12 +37,14 @@ def main() -> None:
         program, source = Path(folder, "chains"), Path(__file__).with_suffix(".c")
         subprocess.run(["cc", "-O3", "-march=native", source, "-o", program], check=True)
         for name, steps in STEPS.items():
-            chain, rng = getattr(mixing, name)(poset), np.random.default_rng(options.seed)
+            chain, start = getattr(mixing, name)(poset), np.arange(len(poset))
             for length in (1, steps):  # the first compiles
-                replicas = Replicas(chain, np.arange(len(poset)), 4, rng, Meter("", False))
+                replicas = Replicas(
+                    chain, start, 4, [0, length], options.seed, Run.alone(), Meter("", False)
+                )
                 began = time.perf_counter()
                 place = (
-                    replicas.advance(length, lambda places: places[0].sum()).sum() / replicas.count
+                    replicas.observe(length, lambda places: places[0].sum()).sum() / replicas.count
                 )
                 ours = 1e9 * (time.perf_counter() - began) / replicas.count / steps
             command = [program, name, str(replicas.count), str(steps)]

@@ -4,19 +4,29 @@ import importlib
 from types import ModuleType
 
 from jaxdag import dags, io, mec, orders
-from jaxdag._core.errors import CycleError, InputError, JaxdagError, TimeLimitError, TooLargeError
+from jaxdag._core.errors import (
+    CycleError,
+    InputError,
+    Interrupted,
+    JaxdagError,
+    TimeLimitError,
+    TooLargeError,
+)
 from jaxdag._core.results import Count, TpaRuns, Work
+from jaxdag._core.spreading.hosts import distributed
 
 __all__ = [
     "Count",
     "CycleError",
     "InputError",
+    "Interrupted",
     "JaxdagError",
     "TimeLimitError",
     "TooLargeError",
     "TpaRuns",
     "Work",
     "dags",
+    "distributed",
     "io",
     "mec",
     "orders",

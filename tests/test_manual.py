@@ -2,8 +2,11 @@
 
 import doctest
 import importlib
+import os
 import re
 import runpy
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -27,6 +30,28 @@ def test_snippets(path, monkeypatch):
         outcome = doctest.testmod(importlib.import_module(name))
     assert outcome.attempted
     assert not outcome.failed
+
+
+COMMANDS = [
+    line
+    for path in SOURCES
+    for block in re.findall(r"```sh\n(.*?)```", path.read_text("utf-8"), re.DOTALL)
+    for line in block.splitlines()
+    if line.startswith("jaxdag ")
+]
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS))
+def test_commands(command, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    script = f'set -o pipefail; jaxdag() {{ "$PYTHON" -m jaxdag "$@"; }}; {command}'
+    settings = {"PYTHON": sys.executable, "PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.check_output(["bash", "-c", script], cwd=tmp_path, env=os.environ | settings)
+
+
+def test_every_example_is_run():
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/*.py"))
+    assert [path.name for path in ROOT.glob("examples/*.py") if path.stem not in tests] == []
 
 
 def test_the_counting_example(capsys):

@@ -42,9 +42,11 @@ class Bets:
     def add(self, forward: NDArray, reverse: NDArray, stake: float) -> None:
         if not ((forward < np.inf).all() and np.isfinite(reverse).all()):
             raise FloatingPointError("an annealing run returned an impossible weight")
-        self._forward = np.append(self._forward, forward)
-        self._reverse = np.append(self._reverse, reverse)
-        self._stakes = np.append(self._stakes, np.full(len(forward), stake))
+        old, new = (
+            (self._forward, self._reverse, self._stakes),
+            np.broadcast_arrays(forward, reverse, stake),
+        )
+        self._forward, self._reverse, self._stakes = np.hstack([old, new])
 
     def estimate(self) -> float:
         """Bennett's estimate of ln Z: where the stakes' balances cancel."""
@@ -58,10 +60,15 @@ class Bets:
         return -min(self._surplus(centre - log_error, 1), self._surplus(centre + log_error, -1))
 
     def interval(self) -> tuple[float, float]:
-        """Holds ln Z with probability 1 - delta, at any stopping time with no shortfall."""
+        """Holds ln Z with probability 1 - delta, whenever it is read. An end may be infinite."""
+        if not len(self):
+            return -math.inf, math.inf
         lower, _ = self._crossing(lambda log_z: self._surplus(log_z, 1) >= 0)
         _, upper = self._crossing(lambda log_z: self._surplus(log_z, -1) < 0)
-        return lower, upper
+        return (
+            lower if self._surplus(lower, 1) >= 0 else -math.inf,
+            upper if self._surplus(upper, -1) >= 0 else math.inf,
+        )
 
     def recent_noise(self, pairs: int) -> float:
         """The noise of the last `pairs` pairs."""

@@ -1,7 +1,7 @@
 """How kernels are compiled, so that their loops run as native code on a CPU."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from typing import Any
 
@@ -17,10 +17,14 @@ def on_cpu() -> bool:
 
 @contextmanager
 def wide_types() -> Iterator[None]:
-    """64-bit types and NumPy's broadcasting for this thread, whatever the user has set."""
-    with jax.enable_x64(True), jax.numpy_rank_promotion("allow"):  # noqa: SIM117
-        with jax.numpy_dtype_promotion("standard"):
-            yield
+    """64-bit types, NumPy's broadcasting and no mesh for this thread, whatever the user has set."""
+    with (
+        jax.enable_x64(True),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        nullcontext() if jax.sharding.get_abstract_mesh().empty else jax.set_mesh(None),
+    ):
+        yield
 
 
 def compiled(kernel: Kernel, *, donate: Sequence[str] = ()) -> Kernel:

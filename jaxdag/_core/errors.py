@@ -1,6 +1,8 @@
 """The errors that jaxdag raises on purpose."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 _LABELS_SHOWN = 30
 
@@ -37,3 +39,23 @@ class TooLargeError(JaxdagError):
 
 class TimeLimitError(JaxdagError):
     """The time limit passed before the answer had the guarantee that was asked for."""
+
+    partial: Any = None
+    """The result so far, where the job has one. It is valid, but wider than was asked for."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the result so far in `partial`."""
+
+    partial: Any = None
+
+
+@contextmanager
+def with_partial(so_far: Callable[[], Any]) -> Iterator[None]:
+    """Hands the result so far to whoever catches the end of the time or a Ctrl-C."""
+    try:
+        yield
+    except (TimeLimitError, KeyboardInterrupt) as stop:
+        error = stop if isinstance(stop, TimeLimitError) else Interrupted()
+        error.partial = so_far()
+        raise error from None

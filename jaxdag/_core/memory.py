@@ -1,11 +1,15 @@
 """Refuses jobs that would not fit in memory."""
 
+import functools
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 
 from jaxdag._core.checks import require_positive
 from jaxdag._core.errors import TooLargeError
 
-_ALWAYS_FITS, _SHARE_OF_MACHINE = 5e8, 0.8
+_ALWAYS_FITS, _SHARE_OF_MACHINE = 2e8, 0.8
 
 
 def fits(needed: float, max_memory: float | None) -> bool:
@@ -37,6 +41,17 @@ def _limit(max_memory: float | None) -> float:
     if max_memory is not None:
         require_positive("the memory limit", max_memory)
         return max_memory
+    return _SHARE_OF_MACHINE * _usable_memory()
+
+
+@functools.cache
+def _usable_memory() -> float:
+    """The machine's, or less under the limits of a container or of `ulimit`."""
     import psutil
 
-    return _SHARE_OF_MACHINE * psutil.virtual_memory().total
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(AttributeError):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)

@@ -4,7 +4,10 @@ import math
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Self
 
 from jaxdag._core.checks import require_positive
@@ -12,6 +15,23 @@ from jaxdag._core.errors import TimeLimitError
 
 _QUIET_SECONDS = 1.0
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
+
+_tally: ContextVar[list[int] | None] = ContextVar("tally", default=None)
+_lent_deadline: ContextVar[float] = ContextVar("lent_deadline", default=math.inf)
+
+
+@contextmanager
+def tally() -> Iterator[list[int]]:
+    """Collects the work of one step, among the threads that `workers` starts for it too."""
+    work: list[int] = []
+    outer = _tally.get()
+    token = _tally.set(work)
+    try:
+        yield work
+    finally:
+        _tally.reset(token)
+        if outer is not None:
+            outer.append(sum(work))
 
 
 def deadline_after(time_limit: float | None) -> float:
@@ -25,11 +45,11 @@ class Meter:
     """Counts work from any thread. `show=None` draws the bar on a terminal only."""
 
     def __init__(self, title: str, show: bool | None, deadline: float = math.inf) -> None:
-        self.done = 0
-        self._deadline = deadline
+        self.done, self.show = 0, show
+        self._deadline = min(deadline, _lent_deadline.get())
         self._lock = threading.Lock()
-        self._cancelled = self._follows_items = False
-        self._bar = None
+        self._cancelled, self._follows_items = threading.Event(), False
+        self._bar, self._is_counted = None, True
         if show or (show is None and sys.stderr is not None and sys.stderr.isatty()):
             from tqdm import tqdm
 
@@ -44,7 +64,18 @@ class Meter:
 
     def silent(self) -> "Meter":
         """For a side job: the same deadline, but no bar and no share in `done`."""
-        return Meter("", False, self._deadline)
+        side = Meter("", False, self._deadline)
+        side._is_counted, side._cancelled = False, self._cancelled
+        return side
+
+    @contextmanager
+    def lending_deadline(self) -> Iterator[None]:
+        """To the meters of other verbs, which this job calls."""
+        token = _lent_deadline.set(self._deadline)
+        try:
+            yield
+        finally:
+            _lent_deadline.reset(token)
 
     def expect(self, work: float) -> None:
         """Replaces the forecast of the work still to come."""
@@ -58,12 +89,14 @@ class Meter:
     def advance(self, work: int) -> None:
         """Records work, and ends the calling thread's task if the job was given up."""
         if time.monotonic() > self._deadline:
-            raise TimeLimitError(
-                "the time limit passed before the answer had its guarantee: raise the limit or "
-                "epsilon, or use method 'auto'"
-            )
-        if self._cancelled:
+            raise TimeLimitError("the time limit passed before the answer had its guarantee")
+        if self._cancelled.is_set():
             raise CancelledError
+        self.add(work)
+
+    def add(self, work: int) -> None:
+        if work and self._is_counted and (own := _tally.get()) is not None:
+            own.append(work)
         with self._lock:
             self.done += work
         self._move(0 if self._follows_items else work)
@@ -72,7 +105,7 @@ class Meter:
         self._move(items if self._follows_items else 0)
 
     def cancel(self) -> None:
-        self._cancelled = True
+        self._cancelled.set()
 
     def _aim(self, reached: float, goal: float) -> None:
         if self._bar is not None:

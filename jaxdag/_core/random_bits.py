@@ -43,3 +43,17 @@ def next_words(stream: Stream) -> tuple[jax.Array, Stream]:
     word = a + b + counter
     turned = (c << turn) | (c >> (bits - turn))
     return word, Stream(b ^ (b >> right), c + (c << left), turned + word, counter + 1)
+
+
+def scaled(word: jax.Array, bound: jax.Array) -> jax.Array:
+    """floor(word * bound / 2 ** bits), for a bound of the word's type and shape.
+
+    Users' programs get no `lax.mulhi`, which does not compile for several devices.
+    """
+    if word.dtype == np.uint64:
+        return jax.lax.mulhi(word, bound)
+    if jax.dtypes.canonicalize_dtype(np.uint64) == np.uint64:
+        return (word.astype(np.uint64) * bound.astype(np.uint64) >> 32).astype(np.uint32)
+    (a, b), (c, d) = ((value >> 16, value & 0xFFFF) for value in (word, bound))
+    middle = a * d + (b * d >> 16)
+    return a * c + (middle >> 16) + ((middle & 0xFFFF) + b * c >> 16)

@@ -59,6 +59,8 @@ class Count:
     work: Work = field(default_factory=Work)
     runs: TpaRuns | None = field(default=None, compare=False)
     """For the methods "tpa" and "tpa-basic"."""
+    wider_than_asked: bool = False
+    """For the `partial` result of a run that was stopped. `epsilon` is then what it reached."""
 
     @classmethod
     def of_integer(cls, count: int, seed: int | None = None, work: Work | None = None) -> Self:
@@ -85,4 +87,6 @@ class Count:
         if self.delta:
             fields.append(f"log_lower={self.log_lower:.6f}, log_upper={self.log_upper:.6f}")
             fields.append(f"delta={self.delta}, seed={self.seed}")
+        if self.wider_than_asked:
+            fields.append("wider_than_asked=True")
         return f"Count({', '.join(fields)}, method={self.method!r})"

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from jaxdag._core.errors import InputError
+from jaxdag._core.files import require_room_to_parse
 
 # In order of precedence. The space stands for any run of blanks.
 _SEPARATORS = ("\t", ";", ",", "|", "->", "<", " ")
@@ -72,8 +73,9 @@ class Rows:
         return list(islice(self, _HEAD_LINES))
 
 
-def numbered_lines(content: str | bytes) -> list[tuple[int, str]]:
-    """The lines that are not blank."""
+def numbered_lines(content: str | bytes, growth: int = 40) -> list[tuple[int, str]]:
+    """The lines that are not blank. Parsing them takes `growth` times their size in memory."""
+    require_room_to_parse(len(content), growth)
     lines = as_text(content).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from jaxdag._core.errors import InputError
+from jaxdag._core.spreading import hosts
 
 if TYPE_CHECKING:
     import jax
@@ -17,7 +18,9 @@ Key: TypeAlias = "int | jax.Array | None"
 def seed_of(key: Key) -> int:
     """An int that, passed as `key`, gives the same random draws."""
     if key is None:
-        return secrets.randbits(48)  # survives a JSON reader that only has doubles
+        # 48 bits survive a JSON reader that only has doubles.
+        together = hosts.group.get()
+        return secrets.randbits(48) if together is None else int(together.seeds.integers(2**48))
     if isinstance(key, Integral):
         if int(key) < 0:
             raise InputError(f"the seed must not be negative, got {key}")
@@ -31,4 +34,8 @@ def seed_of(key: Key) -> int:
         raise InputError(f"key must be an int or a JAX key, got {key!r}") from error
     if words.ndim != 1:
         raise InputError(f"key must be one JAX key, got a batch of shape {words.shape[:-1]}")
+    return seed_of_words(words)
+
+
+def seed_of_words(words: np.ndarray) -> int:
     return int.from_bytes(words.astype(">u4").tobytes())

@@ -27,6 +27,12 @@ def poisson_ceiling(observed: int, delta: float) -> int:
     return _least(lambda mean: poisson_at_most(observed, mean) <= delta)
 
 
+def poisson_interval(observed: int, delta: float) -> tuple[int, int]:
+    """With probability 1 - delta, holds the mean, or a gamma variable of shape `observed`."""
+    floor = _least(lambda mean: poisson_at_least(observed, mean) > delta / 2) - 1
+    return floor, poisson_ceiling(observed, delta / 2)
+
+
 def poisson_runs(largest_mean: float, error: float, delta: float) -> int:
     """Draws whose average is within `error` of any mean up to `largest_mean`."""
 
@@ -112,6 +118,8 @@ class RateProduct:
         return self._central / self._order
 
     def interval(self) -> tuple[float, float]:
+        if not self._order:
+            return -math.inf, math.inf
         lower, upper = self._rising - self._log_bar, self._falling + self._log_bar
         return float(lower / self._order), float(upper / self._order)
 

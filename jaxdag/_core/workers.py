@@ -1,37 +1,37 @@
-"""Runs independent batches of replicas on all cores."""
+"""Runs independent tasks on all cores. Kernels release the GIL, so threads suffice."""
 
 import functools
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jaxdag._core.progress import Meter
+from jaxdag._core.spreading.devices import cores, current, run_on
 
 
-def cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def run_all(tasks: Sequence[Callable[[], Any]], meter: Meter, *, small: bool = False) -> list[Any]:
-    """The results in the order of `tasks`. Kernels release the GIL, so threads suffice.
+def run_all(
+    tasks: Sequence[Callable[[], Any]], meter: Meter, *, small: bool = False, threads: int = 0
+) -> list[Any]:
+    """The results in the order of `tasks`, which run on the caller's device.
 
     `small` tasks would spend their time waiting for the GIL, and run in turn.
     """
-    if small:
-        return [task() for task in tasks]
-    with ThreadPoolExecutor(cores()) as pool:
+    if small or len(tasks) < 2:
+        return [copy_context().run(task) for task in tasks]
+    with ThreadPoolExecutor(threads or cores()) as pool:
         try:
-            return list(pool.map(lambda task: task(), tasks))
+            futures = [pool.submit(copy_context().run, run_on, current(), task) for task in tasks]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+            return [future.result() for future in futures]
         except BaseException:
             meter.cancel()
+            pool.shutdown(cancel_futures=True)
             raise
 
 

@@ -10,9 +10,10 @@ from typing import NoReturn
 
 from jaxdag import JaxdagError
 from jaxdag.cli import dags, mec, mixing, orders
-from jaxdag.cli.output import BAD_INPUT, exit_status, print_error
+from jaxdag.cli.hosts import joined
+from jaxdag.cli.output import BAD_INPUT, INTERRUPTED, exit_status, print_error
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_PIPE_CLOSED = 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,10 +30,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         family.add_to(commands)
     options = parser.parse_args(arguments)
     try:
-        return options.run(options)
+        with joined(options):
+            return options.run(options)
     except JaxdagError as error:
         print_error(f"{options.file}: {error}" if vars(options).get("file") else str(error))
         return exit_status(error)
+    except MemoryError:
+        print_error("the job ran out of memory")
+        return BAD_INPUT
 
 
 def run() -> NoReturn:
@@ -45,7 +50,7 @@ def run() -> NoReturn:
     try:
         status = main()
     except KeyboardInterrupt:
-        status = _INTERRUPTED
+        status = INTERRUPTED
     except BrokenPipeError:
         status = _PIPE_CLOSED
     sys.stderr.flush()

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxdag import InputError
-from jaxdag._core.files import replacing
+from jaxdag._core.files import read_file, replacing
+from jaxdag.cli.hosts import add_distributed
 
 Run = Callable[[argparse.Namespace], int]
 
@@ -50,6 +51,13 @@ def add_limit(parser: argparse.ArgumentParser) -> None:
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: a fresh one, which is reported")
+
+
+def add_long_run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--time-limit", type=float, metavar="SECONDS", help="then print the interval so far")
+    add("--checkpoint", type=output_path, metavar="FILE", help="keep the progress, and resume")
+    add_distributed(parser)
 
 
 def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
@@ -96,7 +104,7 @@ def edges_in(texts: Sequence[str], labels: Sequence[Hashable]) -> list[tuple[Has
 
 def read_bytes(name: str) -> bytes:
     try:
-        return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        return read_file(sys.stdin.buffer if name == "-" else name)
     except OSError as error:
         raise InputError(error.strerror) from None
 

@@ -8,14 +8,16 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag import Count, JaxdagError, TimeLimitError
+from jaxdag import Count, TimeLimitError
 
-BAD_INPUT, OUT_OF_TIME = 2, 3
+BAD_INPUT, OUT_OF_TIME, INTERRUPTED = 2, 3, 130
 
 _EDGES_PER_WRITE = 2**18
 
 
-def exit_status(error: JaxdagError) -> int:
+def exit_status(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED
     return OUT_OF_TIME if isinstance(error, TimeLimitError) else BAD_INPUT
 
 

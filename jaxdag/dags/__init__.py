@@ -4,7 +4,7 @@ from jaxdag.dags.counting import count, marginals
 from jaxdag.dags.importance import sample_order_modular
 from jaxdag.dags.optimum import best
 from jaxdag.dags.results import Best, Dags, Marginals, WeightedDags
-from jaxdag.dags.sampling import Sampler, sample
+from jaxdag.dags.sampling import Sampler, kernel, sample
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.scoring.local import score
 from jaxdag.dags.scoring.table import Table
@@ -21,6 +21,7 @@ __all__ = [
     "WeightedDags",
     "best",
     "count",
+    "kernel",
     "marginals",
     "sample",
     "sample_order_modular",

@@ -1,10 +1,11 @@
 """`sample`: independent DAGs, each with a probability in proportion to its weight."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from jaxdag._core.callbacks import Kernel, as_kernel
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._core.memory import fits, require_memory
@@ -49,6 +50,17 @@ def sample(
     return sampler.sample(samples, key=key)
 
 
+def kernel(source: Source, samples: int = 1, **options: Any) -> Kernel:
+    """A pure JAX function from a key to `adjacency[samples, parent, child]`, as from `sample`.
+
+    It works in `jit`, `vmap` and `shard_map`, and calls back to tables on the host.
+    """
+    require_whole("samples", samples, 1)
+    sampler = Sampler(source, progress=False, **options)
+    shape = (samples, len(sampler.labels), len(sampler.labels))
+    return as_kernel(lambda seed: sampler.sample(samples, key=seed).adjacency, shape)
+
+
 class Sampler:
     """Holds the tables for `sample`, whose arguments it takes."""
 
@@ -62,7 +74,7 @@ class Sampler:
     ) -> None:
         require_choice("method", method, Method)
         weights = checked(source, "sample", max_memory)
-        self._labels, self._max_memory, self._progress = weights.labels, max_memory, progress
+        self.labels, self._max_memory, self._progress = weights.labels, max_memory, progress
         with Meter("preparing", progress) as meter:
             self._prepared: SymmetricSampler | _ScoreSampler
             if isinstance(weights, Scores):
@@ -74,12 +86,12 @@ class Sampler:
 
     def sample(self, samples: int = 1, *, key: Key = None) -> Dags:
         require_whole("samples", samples, 0)
-        size, seed = len(self._labels), seed_of(key)
+        size, seed = len(self.labels), seed_of(key)
         needed = samples * size * (size / 8 + self._prepared.bytes_per_node)
         require_memory(f"{samples:,} samples", needed, self._max_memory, "draw them in turns")
         with Meter("sampling", self._progress) as meter:
             drawn, error, method = self._prepared.draw(samples, np.random.default_rng(seed), meter)
-        return Dags(drawn, self._labels, min(error, 1.0), method, seed)
+        return Dags(drawn, self.labels, min(error, 1.0), method, seed)
 
 
 class _ScoreSampler:

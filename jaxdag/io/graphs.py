@@ -1,13 +1,13 @@
 """Tells the formats of a graph apart."""
 
 import os
-from pathlib import Path
 from typing import Any, Literal
 
 from jaxdag import mec
 from jaxdag._core.arcs import Arcs
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
+from jaxdag._core.files import read_file
 from jaxdag._core.rows import Rows, as_text
 from jaxdag.io import bif, dot, edge_list, matrix, model_string, tetrad
 from jaxdag.orders import Poset, as_poset
@@ -32,7 +32,7 @@ def read_poset(
     the option that settles an ambiguity. `transposed` reverses every edge.
     """
     options: dict[str, Any] = {"format": format, "header": header, "separator": separator}
-    content = Path(path).read_bytes()
+    content = read_file(path)
     return parse_poset(content, ignore_case=ignore_case, transposed=transposed, **options)
 
 
@@ -57,7 +57,7 @@ def read_graph(
     A pair listed in both directions is an undirected edge, and with `undirected` every pair is.
     pcalg's matrices are `transposed`. One that looks so is refused unless that is given.
     """
-    content = Path(path).read_bytes()
+    content = read_file(path)
     return parse_graph(content, undirected=undirected, transposed=transposed, **options)
 
 

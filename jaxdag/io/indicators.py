@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
-from pathlib import Path
 
 from jaxdag._core.errors import InputError
+from jaxdag._core.files import read_file
 from jaxdag._core.rows import Row, Rows, is_number, with_points
 from jaxdag.orders import Dominance, dominance
 
@@ -23,7 +23,7 @@ def read_indicators(
 
     `row_names` says whether the first column names the rows. If not, they are numbered from 1.
     """
-    content = Path(path).read_bytes()
+    content = read_file(path)
     return parse_indicators(content, minimize=minimize, row_names=row_names, separator=separator)
 
 

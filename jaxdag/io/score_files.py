@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import replacing
+from jaxdag._core.files import read_file, replacing
 from jaxdag._core.rows import Row, numbered_lines
 from jaxdag.dags import Scores
 from jaxdag.dags.priors import require_few_nodes
@@ -26,12 +26,12 @@ _Lines = Sequence[tuple[int, str]]
 
 def read_scores(path: str | os.PathLike[str]) -> Scores:
     """Reads either format. A parent set that a pruned file leaves out weighs 0."""
-    return parse_scores(Path(path).read_bytes())
+    return parse_scores(read_file(path))
 
 
 def parse_scores(content: str | bytes) -> Scores:
     """Like `read_scores`, for the content of a file."""
-    all_lines = numbered_lines(content)
+    all_lines = numbered_lines(content, growth=8)
     lines = _from_the_count(all_lines)
     if not lines:
         raise InputError("a score file starts with the number of nodes, alone on its line")

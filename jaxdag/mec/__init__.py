@@ -6,7 +6,7 @@ from jaxdag.mec.generator import random_chordal
 from jaxdag.mec.graph import Graph, GraphLike, as_graph
 from jaxdag.mec.listing import iterate
 from jaxdag.mec.results import ClassSize, Marginals, Orientations
-from jaxdag.mec.sampling import sample
+from jaxdag.mec.sampling import Sampler, kernel, sample
 
 __all__ = [
     "ClassSize",
@@ -14,11 +14,13 @@ __all__ = [
     "GraphLike",
     "Marginals",
     "Orientations",
+    "Sampler",
     "as_graph",
     "count",
     "essential_graph",
     "is_cpdag",
     "iterate",
+    "kernel",
     "marginals",
     "meek_closure",
     "random_chordal",

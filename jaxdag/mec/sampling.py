@@ -1,9 +1,11 @@
 """`sample`: exactly uniform members of an equivalence class."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from jaxdag._core.callbacks import Kernel, as_kernel
 from jaxdag._core.checks import require_whole
 from jaxdag._core.memory import require_memory, reuse_freed_memory
 from jaxdag._core.progress import Meter, deadline_after
@@ -14,6 +16,8 @@ from jaxdag.mec.counting import Method, method_for, thesis_counter
 from jaxdag.mec.graph import GraphLike
 from jaxdag.mec.picking.sampler import PickingSampler
 from jaxdag.mec.results import Orientations
+from jaxdag.mec.thesis.clique_tree import CliqueTree
+from jaxdag.mec.thesis.root_picking import RootPicking
 
 _CELLS_PER_CHUNK = 2**22
 
@@ -34,39 +38,70 @@ def sample(
     [(('a', 'b'),), (('b', 'a'),)]
     """
     require_whole("samples", samples, 0)
-    deadline, members = deadline_after(time_limit), Members.of(graph, required).existing()
-    name, seed, edges = method_for(method, members), seed_of(key), members.essential.lines.shape[1]
-    require_memory(f"{samples:,} samples", samples * edges / 8, None, "draw them in turns")
-    packed = np.zeros((edges, -(-samples // 8)), np.uint8)
-    if packed.size:
+    sampler = Sampler(
+        graph, required=required, method=method, time_limit=time_limit, progress=progress
+    )
+    return sampler.sample(samples, key=key)
+
+
+def kernel(graph: GraphLike, samples: int = 1, **options: Any) -> Kernel:
+    """A pure JAX function from a key to `adjacency[samples, parent, child]`, as from `sample`.
+
+    It works in `jit`, `vmap` and `shard_map`, and calls back to tables on the host.
+    """
+    require_whole("samples", samples, 1)
+    sampler = Sampler(graph, progress=False, **options)
+    shape = (samples, len(sampler.labels), len(sampler.labels))
+    return as_kernel(lambda seed: sampler.sample(samples, key=seed).adjacency, shape)
+
+
+class Sampler:
+    """Holds the tables for `sample`, whose arguments it takes. The time limit runs from here."""
+
+    def __init__(
+        self,
+        graph: GraphLike,
+        *,
+        required: Any = (),
+        method: Method = "auto",
+        time_limit: float | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self._meter = partial(Meter, show=progress, deadline=deadline_after(time_limit))
+        self._members = members = Members.of(graph, required).existing()
+        self._method, self.labels = method_for(method, members), members.essential.labels
+        self._prepared: PickingSampler | RootPicking | CliqueTree
+        if self._method == "clique-picking":
+            self._prepared = PickingSampler(members.weights())
+        else:
+            with self._meter("preparing") as meter:
+                self._prepared = thesis_counter(self._method, members, meter, keep=True)
+
+    def sample(self, samples: int = 1, *, key: Key = None) -> Orientations:
+        require_whole("samples", samples, 0)
+        members, seed = self._members, seed_of(key)
+        edges = members.essential.lines.shape[1]
+        require_memory(f"{samples:,} samples", samples * edges / 8, None, "draw them in turns")
+        packed = np.zeros((edges, -(-samples // 8)), np.uint8)
+        if packed.size:
+            self._fill(packed, samples, np.random.default_rng(seed))
+        return Orientations(
+            members.essential, packed, int(samples), members.kind, self._method, seed
+        )
+
+    def _fill(self, packed: np.ndarray, samples: int, rng: np.random.Generator) -> None:
+        length = 8 * max(_CELLS_PER_CHUNK // 8 // len(self._members.forest.elimination.order), 1)
+        firsts = range(0, samples, length)
+
+        def draw(chunk: tuple[int, np.random.Generator]) -> np.ndarray:
+            return self._prepared.draw(min(length, samples - chunk[0]), chunk[1])
+
         reuse_freed_memory()
-        with Meter("sampling", progress, deadline) as meter:
-            _fill(packed, samples, members, name, np.random.default_rng(seed), meter)
-    return Orientations(members.essential, packed, int(samples), members.kind, name, seed)
-
-
-def _fill(
-    packed: np.ndarray,
-    samples: int,
-    members: Members,
-    name: str,
-    rng: np.random.Generator,
-    meter: Meter,
-) -> None:
-    is_picking = name == "clique-picking"
-    sampler = (
-        PickingSampler(members.weights())
-        if is_picking
-        else thesis_counter(name, members, meter, keep=True)
-    )
-    length = 8 * max(_CELLS_PER_CHUNK // 8 // len(members.forest.elimination.order), 1)
-    firsts = range(0, samples, length)
-    chunks = list(zip(firsts, rng.spawn(len(firsts)), strict=True))
-    meter.expect_items(samples)
-    drawn = in_order(
-        lambda c: sampler.draw(min(length, samples - c[0]), c[1]), chunks, small=not is_picking
-    )
-    for first, chunk in zip(firsts, drawn, strict=True):
-        packed[:, first // 8 : (first + length) // 8] = chunk
-        meter.tick(length)
-        meter.advance(0)
+        chunks = list(zip(firsts, rng.spawn(len(firsts)), strict=True))
+        drawn = in_order(draw, chunks, small=self._method != "clique-picking")
+        with self._meter("sampling") as meter:
+            meter.expect_items(samples)
+            for first, chunk in zip(firsts, drawn, strict=True):
+                packed[:, first // 8 : (first + length) // 8] = chunk
+                meter.tick(length)
+                meter.advance(0)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxdag._core.indexing import gather
-from jaxdag._core.random_bits import Stream, next_words
+from jaxdag._core.random_bits import Stream, next_words, scaled
 from jaxdag._core.shapes import rounded_up
 from jaxdag.orders import PosetLike, as_poset
 
@@ -67,7 +67,10 @@ class BuiltInStep:
     relations: Relations
 
     def __call__(self, key: Array, state: Array) -> Array:
-        a, b, c, coin = jax.random.bits(key, (4, 1), np.uint32)
+        words = jax.random.bits(key, (4, 1), np.uint32)
+        # Under `shard_map`, all that a loop carries must vary with both arguments.
+        zero = (words[0, 0] ^ state[0].astype(np.uint32)) & 0
+        (a, b, c, coin), state = words + zero, state + zero.astype(np.int16)
         moves = (coin % 2 if self.move.is_lazy else jnp.ones_like(coin)).astype(np.int32)
         relations = jax.tree.map(jnp.asarray, self.relations)
         return self.move.run(relations, state[:, None], Stream(a, b, c, np.uint32(1)), moves, 1)[
@@ -106,4 +109,4 @@ def in_column(states: Array, rows: Array) -> Array:
 def below(bound: Array, stream: Stream) -> tuple[Array, Stream]:
     """A uniform integer from 0 to bound - 1."""
     word, stream = next_words(stream)
-    return lax.mulhi(word, jnp.full_like(word, bound)).astype(np.int32), stream
+    return scaled(word, jnp.full_like(word, bound)).astype(np.int32), stream

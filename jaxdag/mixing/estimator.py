@@ -1,24 +1,25 @@
-"""`estimate`: the relative mixing time, from one run of many replicas read at checkpoints."""
+"""`estimate`: the relative mixing time, from one run of many replicas read along the way."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
 from jaxdag._core.checks import require_choice, require_fraction, require_whole
-from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key, seed_of
+from jaxdag._core.errors import InputError, TooLargeError, with_partial
+from jaxdag._core.progress import Meter, deadline_after
+from jaxdag._core.seeds import Key
+from jaxdag._core.spreading.run import CheckpointPath, Run
 from jaxdag._core.stopping import hoeffding_error
 from jaxdag.mixing.chain import MOST_ELEMENTS, BuiltInStep, Chain
 from jaxdag.mixing.events import Events
 from jaxdag.mixing.insertion_chain import insertion
 from jaxdag.mixing.replicas import Replicas, chunk_size
+from jaxdag.mixing.results import Curve, MixingTime
 from jaxdag.mixing.shuffle_chain import shuffle
 from jaxdag.mixing.starts import checked_start, extreme_starts
 from jaxdag.mixing.swap_chain import swap
@@ -27,50 +28,10 @@ from jaxdag.orders import Poset, PosetLike, as_poset
 ChainName = Literal["swap", "insertion", "shuffle"]
 
 _BUILDERS = {"swap": swap, "insertion": insertion, "shuffle": shuffle}
-_CHECKPOINT_RATIO = 2 ** (1 / 8)
-_FAR, _STRIDE_WHEN_FAR = 0.3, 4  # checkpoints are skipped while the distance is this much too high
-_STARTS = 4
+_READING_RATIO = 2 ** (1 / 8)
+_FAR, _STRIDE_WHEN_FAR = 0.3, 4  # readings are skipped while the distance is this much too high
+_STARTS, _STEPS_TO_TELL = 4, 64
 _MOST_CELLS = 2e9
-
-
-class Curve(NamedTuple):
-    """The distance at each checkpoint, with bounds that hold at all of them at once."""
-
-    steps: NDArray[np.int64]
-    distance: NDArray[np.float64]
-    lower: NDArray[np.float64]
-    upper: NDArray[np.float64]
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class MixingTime:
-    """When the distance from `start` falls to `distance`.
-
-    With probability 1 - `delta`, it is still above at step `lower - 1`, and not at step `upper`.
-    """
-
-    steps: int | None
-    """The estimate; None if the curve did not get there within the step limit."""
-    lower: int
-    upper: int | None
-    """None if the step limit came before that was certain."""
-    curve: Curve
-    chain: str
-    start: tuple[Hashable, ...]
-    starts_tried: int
-    """0 for a given start; otherwise `start` was the slowest of this many."""
-    replicas: int
-    distance: float
-    delta: float
-    seed: int
-
-    @property
-    def mixed(self) -> bool:
-        return self.upper is not None
-
-    def __repr__(self) -> str:
-        found = f"steps={self.steps}, lower={self.lower}, upper={self.upper}"
-        return f"MixingTime({self.chain!r}, {found}, mixed={self.mixed})"
 
 
 def estimate(
@@ -84,6 +45,8 @@ def estimate(
     max_steps: int | None = None,
     delta: float = 0.05,
     key: Key = None,
+    time_limit: float | None = None,
+    checkpoint: CheckpointPath = None,
     progress: bool | None = None,
 ) -> MixingTime:
     """The steps until no event's probability is more than `distance` from its uniform value.
@@ -96,8 +59,11 @@ def estimate(
         replicas: Rounded up to whole chunks. The bounds narrow with its square root.
         max_steps: By default 10 n^3 + 1000, well past the swap chain's usual time.
         delta: The chance that any bound in the result fails.
+        time_limit: Seconds until a `TimeLimitError`, whose `partial` has the curve so far.
+        checkpoint: A file that keeps the progress. The same call resumes from it, and gives the
+            answer of an unbroken run.
     """
-    checked, seed = as_poset(poset), seed_of(key)
+    checked, deadline = as_poset(poset), deadline_after(time_limit)
     size = len(checked)
     max_steps = 10 * size**3 + 1000 if max_steps is None else max_steps
     require_fraction("distance", distance)
@@ -112,49 +78,106 @@ def estimate(
         )
     kernel = _chain_for(checked, chain)
 
-    rng = np.random.default_rng(seed)
-    starts = (
-        extreme_starts(checked, _STARTS, rng) if start is None else [checked_start(checked, start)]
-    )
-    chunks = 2 * math.ceil(replicas / (2 * chunk_size()))
-    replicas = chunks * chunk_size()
-    build = Events.of_pairs if events is None else partial(Events.of_function, events)
-    watched = build(checked, replicas, delta / 2, rng, progress)
-    grid = _checkpoints(max_steps)
-    means = max(watched.stationary.shape[1], 1) * len(grid)
-    error = hoeffding_error(replicas, means, delta / 2) + watched.error
-    if error > 0.8 * distance:
-        raise InputError(
-            f"{replicas} replicas measure distances only to ±{error:.2g}: for a distance of "
-            f"{distance}, use about {math.ceil(replicas * (4 * error / distance) ** 2)}"
-        )
+    given = None if start is None else checked_start(checked, start).tolist()
+    chunks = 2 * math.ceil(replicas / (2 * chunk_size(size)))
+    settings = (float(distance), float(delta), int(max_steps), chunks, chunk_size(size), given)
+    kind = (kernel.name, isinstance(kernel.step, BuiltInStep), events is None)
+    run = Run(("mixing", checked._order, checked._successors, kind, settings), key, checkpoint)
+    meter = Meter("mixing", progress, deadline)
+    measuring = _Measuring(checked, kernel, chunks, distance, delta, run, meter)
+    with with_partial(lambda: measuring.result(wider_than_asked=True)), run, meter:
+        measuring.measure(given, events, _reading_steps(max_steps))
+    return measuring.result(wider_than_asked=False)
 
-    with Meter("mixing", progress) as meter:
 
-        def run(start: NDArray, chunks: int, error: float) -> Curve:
-            return _curve(
-                Replicas(kernel, start, chunks, rng, meter), watched, grid, distance, error
+class _Measuring:
+    def __init__(
+        self,
+        poset: Poset,
+        chain: Chain,
+        chunks: int,
+        distance: float,
+        delta: float,
+        run: Run,
+        meter: Meter,
+    ) -> None:
+        self._poset, self._chain, self._chunks = poset, chain, chunks
+        self._distance, self._delta, self._run, self._meter = distance, delta, run, meter
+        self._replicas = chunks * chunk_size(len(poset))
+        self._start, self._tried = np.array(poset._order), 0
+        self._readings: list[tuple] = []
+
+    def measure(self, start: list[int] | None, function: Callable | None, grid: list[int]) -> None:
+        rng, replicas = np.random.default_rng(self._run.seed), self._replicas
+        for_starts = rng.spawn(1)[0]
+
+        def plan() -> tuple[NDArray, NDArray]:
+            found = (
+                extreme_starts(self._poset, _STARTS, for_starts)
+                if start is None
+                else [np.array(start)]
+            )
+            return np.array(found), for_starts.integers(2**63, size=len(found) + 1)
+
+        starts, seeds = self._run.keep("starts", plan, self._meter)
+        self._start, self._grid = starts[0], grid
+        build = Events.of_pairs if function is None else partial(Events.of_function, function)
+        self._events = build(self._poset, replicas, self._delta / 2, rng, self._meter)
+        if self._run.is_kept and (function or not isinstance(self._chain.step, BuiltInStep)):
+            self._run.confirm("chain, or other events", self._behaviour())
+        means = max(self._events.stationary.shape[1], 1) * len(grid)
+        error = hoeffding_error(replicas, means, self._delta / 2) + self._events.error
+        if error > 0.8 * self._distance:
+            enough = math.ceil(replicas * (4 * error / self._distance) ** 2)
+            raise InputError(
+                f"{replicas} replicas measure distances only to ±{error:.2g}: for a distance of "
+                f"{self._distance}, use about {enough}"
             )
 
-        worst = starts[0]
+        *trial_seeds, seed = seeds.tolist()
         if start is None:  # by trials that are thrown away, so that the choice biases nothing
-            times = []
-            for left, own in zip(reversed(range(len(starts))), starts, strict=True):
-                time = _crossing(run(own, 2, 0.0), distance)
-                times.append(max_steps + 1 if time is None else time)
-                meter.expect(max(times) * (left * 2 * chunk_size() + 1.3 * replicas))
-            worst = starts[np.argmax(times)]
-        curve = run(worst, chunks, error)
+            times: list[int] = []
+            for own, own_seed in zip(starts, trial_seeds, strict=True):
+                time = Curve.of(list(self._read(own, 2, own_seed, 0.0))).crossing(self._distance)
+                times.append(grid[-1] + 1 if time is None else time)
+                trials_left = (len(starts) - len(times)) * 2 / self._chunks
+                self._meter.expect(max(times) * replicas * (trials_left + 1.3))
+            self._start, self._tried = starts[np.argmax(times)], len(starts)
+        for reading in self._read(self._start, self._chunks, seed, error):
+            self._readings.append(reading)
 
-    too_far, near = curve.steps[curve.lower > distance], curve.steps[curve.upper <= distance]
-    lower, upper = int(too_far.max(initial=-1)) + 1, int(near[0]) if len(near) else None
-    steps = _crossing(curve, distance)
-    steps = None if steps is None else max(steps, lower)
-    labels = tuple(checked.labels[index] for index in worst)
-    tried = len(starts) * (start is None)
-    return MixingTime(
-        steps, lower, upper, curve, kernel.name, labels, tried, replicas, distance, delta, seed
-    )
+    def result(self, wider_than_asked: bool) -> MixingTime:
+        start = tuple(self._poset.labels[index] for index in self._start)
+        settings = (self._replicas, self._distance, self._delta, self._run.seed, wider_than_asked)
+        return MixingTime(Curve.of(self._readings), self._chain.name, start, self._tried, *settings)
+
+    def _read(self, start: NDArray, chunks: int, seed: int, error: float) -> Iterator[tuple]:
+        """Until the distance is surely at most the target."""
+        grid, events, index = self._grid, self._events, 0
+        replicas = Replicas(self._chain, start, chunks, grid, seed, self._run, self._meter)
+
+        def reading(step: int) -> tuple:
+            gaps = replicas.observe(step, events.count) / (replicas.count / 2) - events.stationary
+            largest = np.abs(gaps.mean(axis=0)).max(initial=0)
+            lower, upper = max(largest - error, 0), min(largest + error, 1)
+            return step, np.clip(_cross_fitted(gaps), lower, upper), lower, upper
+
+        while True:
+            name = f"reading {seed} {grid[index]}"
+            yield (found := self._run.keep(name, partial(reading, grid[index]), self._meter))
+            *_, lower, upper = found
+            if upper <= self._distance or index == len(grid) - 1:
+                return
+            stride = _STRIDE_WHEN_FAR if lower > self._distance + _FAR else 1
+            index = min(index + stride, len(grid) - 1)
+
+    def _behaviour(self) -> list:
+        """Tells users' functions apart, which have no name that lasts."""
+        steps = [0, _STEPS_TO_TELL]
+        replicas = Replicas(
+            self._chain, self._start, 2, steps, 0, Run.alone(), self._meter.silent()
+        )
+        return replicas.observe(steps[-1], self._events.count).tolist()
 
 
 def _chain_for(poset: Poset, chain: ChainName | Chain) -> Chain:
@@ -168,29 +191,11 @@ def _chain_for(poset: Poset, chain: ChainName | Chain) -> Chain:
     return chain
 
 
-def _checkpoints(max_steps: int) -> list[int]:
+def _reading_steps(max_steps: int) -> list[int]:
     grid = [0]
     while grid[-1] < max_steps:
-        grid.append(min(max(grid[-1] + 1, round(grid[-1] * _CHECKPOINT_RATIO)), max_steps))
+        grid.append(min(max(grid[-1] + 1, round(grid[-1] * _READING_RATIO)), max_steps))
     return grid
-
-
-def _curve(
-    replicas: Replicas, events: Events, grid: list[int], target: float, error: float
-) -> Curve:
-    """Runs until the distance is surely at most `target`."""
-    rows, index, done = [], 0, 0
-    while True:
-        gaps = (
-            replicas.advance(grid[index] - done, events.count) / (replicas.count / 2)
-            - events.stationary
-        )
-        largest, done = np.abs(gaps.mean(axis=0)).max(initial=0), grid[index]
-        lower, upper = max(largest - error, 0), min(largest + error, 1)
-        rows.append((done, np.clip(_cross_fitted(gaps), lower, upper), lower, upper))
-        if upper <= target or index == len(grid) - 1:
-            return Curve(*map(np.array, zip(*rows, strict=True)))
-        index = min(index + (_STRIDE_WHEN_FAR if lower > target + _FAR else 1), len(grid) - 1)
 
 
 def _cross_fitted(gaps: NDArray) -> float:
@@ -199,10 +204,3 @@ def _cross_fitted(gaps: NDArray) -> float:
         return 0.0
     picked = np.abs(gaps).argmax(axis=1)
     return float(np.mean(np.sign(gaps[[0, 1], picked]) * gaps[[1, 0], picked]))
-
-
-def _crossing(curve: Curve, target: float) -> int | None:
-    if not len(near := np.flatnonzero(curve.distance <= target)):
-        return None
-    pair = [near[0], max(near[0] - 1, 0)]
-    return math.ceil(np.interp(target, curve.distance[pair], curve.steps[pair]))

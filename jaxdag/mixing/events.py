@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from jaxdag import orders
 from jaxdag._core.pair_counts import precedence_counts
+from jaxdag._core.progress import Meter
 from jaxdag._core.stopping import hoeffding_error
 
 _TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
@@ -32,7 +33,7 @@ class Events:
         samples: int,
         delta: float,
         rng: np.random.Generator,
-        progress: bool | None,
+        meter: Meter,
     ) -> Self:
         """For each pair of elements, that the first comes before the second."""
         pairs = np.triu_indices(len(poset), 1)
@@ -46,11 +47,12 @@ class Events:
                 delta=delta / 2,
                 key=key,
                 max_memory=_TABLE_BYTES,
-                progress=progress,
+                progress=meter.show,
             )
 
-        first = marginals()
-        second = first if first.method == "exact" else marginals()
+        with meter.lending_deadline():
+            first = marginals()
+            second = first if first.method == "exact" else marginals()
         stationary = np.array([own.precedence[pairs] for own in (first, second)])
         return cls(lambda places: precedence_counts(places)[pairs], stationary, first.error)
 
@@ -62,7 +64,7 @@ class Events:
         samples: int,
         delta: float,
         rng: np.random.Generator,
-        progress: bool | None,
+        meter: Meter,
     ) -> Self:
         mapped = jax.jit(jax.vmap(lambda order: jax.numpy.ravel(function(order)).astype(bool)))
 
@@ -70,13 +72,11 @@ class Events:
             chunks = np.split(indices.astype(np.int32), range(1024, len(indices), 1024))
             return np.sum([np.asarray(mapped(chunk)).sum(axis=0) for chunk in chunks], axis=0)
 
-        drawn = orders.sample(
-            poset,
-            2 * samples,
-            key=int(rng.integers(2**48)),
-            max_memory=_TABLE_BYTES,
-            progress=progress,
-        )
+        with meter.lending_deadline():
+            key = int(rng.integers(2**48))
+            drawn = orders.sample(
+                poset, 2 * samples, key=key, max_memory=_TABLE_BYTES, progress=meter.show
+            )
         stationary = np.array([count(half) / samples for half in np.split(drawn.indices, 2)])
         error = hoeffding_error(samples, max(stationary.size, 1), delta) + drawn.total_variation
         return cls(lambda places: count(places.T.argsort(axis=1)), stationary, error)

@@ -32,7 +32,7 @@ def _insert(
                 blockers |= jnp.where((low <= place) & (place <= high), related & (1 << bit), 0)
             return blockers
 
-        no_blockers = jnp.zeros(element.shape, np.uint8)
+        no_blockers = jnp.zeros_like(element, np.uint8)
         blockers = lax.fori_loop(np.int32(0), (relations.size + 7) >> 3, check_eight, no_blockers)
         rows = old, new, jnp.sign(new - old), low, jnp.where(blockers > 0, -1, high)
         old, new, shift, low, high = (row[None] for row in lax.optimization_barrier(rows))

@@ -94,4 +94,5 @@ def _components(relations: Relations, order: Array, start: Array, stop: Array) -
         state = next_to_join(start, component), component
         return lax.while_loop(lambda state: state[0] < place, join, state)[1]
 
-    return lax.fori_loop(start + 1, stop, join_earlier, jnp.arange(len(order), dtype=np.int16))
+    alone = jnp.zeros_like(order) + jnp.arange(len(order), dtype=np.int16)
+    return lax.fori_loop(start + 1, stop, join_earlier, alone)

@@ -8,7 +8,7 @@ from jaxdag.orders.many import Failure, count_many
 from jaxdag.orders.points import Points, sample_points
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.ranking import Marginals, marginals
-from jaxdag.orders.sampling import Mean, Orders, mean, sample
+from jaxdag.orders.sampling import Mean, Orders, kernel, mean, sample
 
 __all__ = [
     "Dominance",
@@ -25,6 +25,7 @@ __all__ = [
     "dominance",
     "families",
     "iterate",
+    "kernel",
     "marginals",
     "mean",
     "sample",

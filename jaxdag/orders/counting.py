@@ -2,15 +2,17 @@
 
 import importlib
 import math
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._core.errors import TooLargeError, with_partial
 from jaxdag._core.progress import Meter, deadline_after
 from jaxdag._core.results import Count
-from jaxdag._core.seeds import Key, seed_of
+from jaxdag._core.seeds import Key
+from jaxdag._core.spreading.run import CheckpointPath, Run
+from jaxdag.orders.bounds import narrowest, rough_bounds
 from jaxdag.orders.chain_costs import annealing_seconds
 from jaxdag.orders.decomposition import Decomposition, Part, decompose, factorial_product
 from jaxdag.orders.exact.core import candidate_cores
@@ -41,6 +43,7 @@ def count(
     sampler: Sampler = Options.sampler,
     pivot: Pivot = Options.pivot,
     progress: bool | None = None,
+    checkpoint: CheckpointPath = None,
 ) -> Count:
     """The number of linear extensions of a poset, or of topological orders of a DAG.
 
@@ -56,57 +59,101 @@ def count(
         key: An int or a JAX key. By default a fresh seed is drawn, and reported in the result.
         integer: Compute the exact int even if that is not cheap. Implies exact counting.
         max_memory: Bytes for tables: by default 4e9 for an exact count, and 1e9 for "armc".
-        time_limit: Seconds after which to give up.
+        time_limit: Seconds after which to stop.
         sampler: For the telescopes: "sweep", "gibbs", "bounding" or "swap".
         pivot: For the telescopes' quicksort: "random" or "median".
         progress: Whether a long run shows a bar on stderr; by default, on a terminal only.
+        checkpoint: A file in which an estimate keeps its progress. The same call resumes from it,
+            and gives the answer of an unbroken run.
 
     Raises:
         InputError: For a bad argument, or its subclass `CycleError` for contradicting relations.
         TooLargeError: If the poset is past what the method can do.
-        TimeLimitError: If the guarantee was not reached within `time_limit`.
+        TimeLimitError: If the guarantee was not reached within `time_limit`. Its `partial` is a
+            `Count` with the interval reached so far, as is that of `Interrupted` after Ctrl-C.
     """
     options = Options(
-        method, epsilon, delta, integer, max_memory, time_limit, sampler, pivot, progress
+        method,
+        epsilon,
+        delta,
+        integer,
+        max_memory,
+        time_limit,
+        sampler,
+        pivot,
+        progress,
+        checkpoint,
     )
-    return count_with(options, as_poset(poset), seed_of(key))
+    return count_with(options, as_poset(poset), key)
 
 
-def count_with(options: Options, poset: Poset, seed: int) -> Count:
-    deadline = deadline_after(options.time_limit)
-    new_meter = partial(Meter, show=options.progress, deadline=deadline)
-    whole = decompose(poset._successors)
+def count_with(options: Options, poset: Poset, key: Key) -> Count:
+    run = Run(("orders.count", poset._successors, options.identity), key, options.checkpoint)
+    counting = _Counting(options, poset, run)
+    with with_partial(counting.so_far), run:
+        return counting.result()
 
-    exact: dict[Part, _Counted] = {}
-    for part, plan in _exact_plans(whole, options):
-        try:
-            with new_meter("counting") as meter:
-                exact[part] = _Counted(plan, plan.log_count(meter))
-        except TooLargeError:  # the forecast was low
-            if options.must_be_exact:
-                raise
-    known = Factor.product(
-        [Factor.of_factorials(whole.factorials)]
-        + [exact[part].factor for part in whole.parts.elements() if part in exact]
-    )
 
-    if rest := [part for part in whole.parts.elements() if part not in exact]:
-        method = "anneal" if options.method == "auto" else options.method
+class _Counting:
+    def __init__(self, options: Options, poset: Poset, run: Run) -> None:
+        self._options, self._run = options, run
+        self._deadline = deadline_after(options.time_limit)
+        self._whole = decompose(poset._successors)
+        self._exact: dict[Part, _Counted] = {}
+        self._estimator = "anneal" if options.method == "auto" else options.method
+        self._offers: list[Callable[[], Factor]] = []
+
+    def result(self) -> Count:
+        options, seed = self._options, self._run.seed
+        for part, plan in _exact_plans(self._whole, options):
+            try:
+                with self._meter("counting") as meter:
+                    self._exact[part] = _Counted(plan, plan.log_count(meter))
+            except TooLargeError:  # the forecast was low
+                if options.must_be_exact:
+                    raise
+        known, rest = self._known_and_rest()
+        if not rest:
+            return self._integer(known) or known.as_count("exact", seed)
         log_error = math.log1p(options.epsilon) - 2 * known.radius
-        with new_meter(method) as meter:
-            job = Job(log_error, options.delta, np.random.default_rng(seed), meter, options)
-            total = Factor.product([known, _estimate(method, rest, job)])
-        return total.as_count(method, seed, float(options.epsilon), float(options.delta))
+        with self._meter(self._estimator) as meter:
+            rng = np.random.default_rng(seed)
+            job = Job(log_error, options.delta, rng, meter, options, self._run, self._offers.append)
+            total = Factor.product([known, _estimate(self._estimator, rest, job)])
+        return total.as_count(self._estimator, seed, float(options.epsilon), float(options.delta))
 
-    extra_seconds = sum(c.plan.integer_seconds(c.factor.log_upper) for c in exact.values())
-    is_cheap = extra_seconds <= _CHEAP_SECONDS and known.log_value <= _CHEAP_LOG_COUNT
-    if not (options.integer or is_cheap):
-        return known.as_count("exact", seed)
-    number = factorial_product(whole.factorials)
-    for part, counted in exact.items():
-        with new_meter("finding the integer") as meter:
-            number *= counted.plan.integer(counted.factor.log_upper, meter) ** whole.parts[part]
-    return Count.of_integer(number, seed, known.work)
+    def so_far(self) -> Count:
+        known, rest = self._known_and_rest()
+        bounds = Factor.product(map(rough_bounds, rest))
+        if self._offers:
+            bounds = narrowest(bounds, self._offers[-1]())
+        total = Factor.product([known, bounds])
+        epsilon = math.expm1(total.radius) if total.radius < 700 else math.inf
+        count = total.as_count(self._estimator, self._run.seed, epsilon, float(self._options.delta))
+        return replace(count, wider_than_asked=True)
+
+    def _meter(self, title: str) -> Meter:
+        return Meter(title, self._options.progress, self._deadline)
+
+    def _known_and_rest(self) -> tuple[Factor, list[Part]]:
+        parts, exact = list(self._whole.parts.elements()), self._exact
+        factors = [exact[part].factor for part in parts if part in exact]
+        known = Factor.product([Factor.of_factorials(self._whole.factorials), *factors])
+        return known, [part for part in parts if part not in exact]
+
+    def _integer(self, known: Factor) -> Count | None:
+        """If it was asked for, or is cheap."""
+        seconds = sum(c.plan.integer_seconds(c.factor.log_upper) for c in self._exact.values())
+        is_cheap = seconds <= _CHEAP_SECONDS and known.log_value <= _CHEAP_LOG_COUNT
+        if not (self._options.integer or is_cheap):
+            return None
+        number = factorial_product(self._whole.factorials)
+        for part, counted in self._exact.items():
+            with self._meter("finding the integer") as meter:
+                number *= (
+                    counted.plan.integer(counted.factor.log_upper, meter) ** self._whole.parts[part]
+                )
+        return Count.of_integer(number, self._run.seed, known.work)
 
 
 @dataclass(frozen=True)
@@ -121,6 +168,10 @@ def _estimate(method: str, parts: list[Part], job: Job) -> Factor:
     if job.log_error < 1e-9:
         raise TooLargeError("epsilon is too small to reach by sampling: raise it")
     # Imported late, since the estimators import JAX, which takes longer than a small count.
+    from jaxdag.orders.polytope.constraints import Tile
+
+    job.run.confirm("kind of device", Tile.for_device(sum(map(len, parts))).lanes)
+    job.run.confirm("choice of parts", parts)
     package = method.removesuffix("-basic")
     return importlib.import_module(f"jaxdag.orders.{package}.estimator").estimate(parts, job)
 

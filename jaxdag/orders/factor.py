@@ -46,6 +46,12 @@ class Factor:
             next((factor.runs for factor in factors if factor.runs), None),
         )
 
+    @classmethod
+    def between(cls, lower: float, upper: float) -> Self:
+        """Either bound may be infinite, and the value is then the other."""
+        finite = [bound for bound in (lower, upper) if math.isfinite(bound)]
+        return cls(sum(finite) / max(len(finite), 1), lower, upper)
+
     def as_count(self, method: str, seed: int, epsilon: float = 0.0, delta: float = 0.0) -> Count:
         bounds = (self.log_value, self.log_lower, self.log_upper)
         return Count(*bounds, None, method, seed, epsilon, delta, self.work, self.runs)

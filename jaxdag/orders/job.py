@@ -1,10 +1,14 @@
 """What `count` asks of an estimator."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from jaxdag._core.progress import Meter
+from jaxdag._core.spreading.run import Run
+from jaxdag.orders.factor import Factor
 from jaxdag.orders.options import Options
 
 
@@ -16,3 +20,10 @@ class Job:
     rng: np.random.Generator
     meter: Meter
     options: Options
+    run: Run
+    offer: Callable[[Callable[[], Factor]], object] = lambda _: None
+    """Takes a function that gives the bounds reached so far, should the job be stopped."""
+
+    def branch(self) -> Self:
+        """With a generator of its own, for a step that a resumed run may skip."""
+        return replace(self, rng=self.rng.spawn(1)[0])

@@ -40,16 +40,18 @@ def count_many(
     [2, 6]
     """
     checked, seed = Options(**options), seed_of(key)
+    if checked.checkpoint is not None:
+        raise InputError("a checkpoint holds one count: call count for each poset")
     if isinstance(posets, Poset | str) or hasattr(posets, "is_directed"):
         raise InputError("expected several posets; for one, use count")
     return list(counts_with(checked, map(_poset_or_error, posets), seed))
 
 
 def counts_with(
-    options: Options, posets: Iterable[Poset | JaxdagError], seed: int
+    options: Options, posets: Iterable[Poset | JaxdagError], key: Key
 ) -> Iterator[Count | Failure]:
     """The results in order, each as soon as it is known."""
-    numbered = enumerate(posets)
+    numbered, seed = enumerate(posets), seed_of(key)
     while some := list(islice(numbered, _AT_A_TIME)):
         valid = {i: poset._successors for i, poset in some if isinstance(poset, Poset)}
         small = count_small(valid, options) if options.method in ("auto", "exact") else {}
@@ -60,7 +62,8 @@ def counts_with(
                 if position in small:
                     yield Count.of_integer(small[position], seed + position)
                 else:
-                    yield count_with(options, poset, seed + position)
+                    is_resumable = key is None and options.checkpoint is not None
+                    yield count_with(options, poset, None if is_resumable else seed + position)
             except JaxdagError as error:
                 yield Failure(position, error)
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from jaxdag._core.checks import require_choice, require_fraction, require_positive
 from jaxdag._core.errors import InputError
+from jaxdag._core.spreading.run import CheckpointPath
 
 Method = Literal[
     "auto", "exact", "anneal", "tpa", "tpa-basic", "armc", "telescope", "telescope-basic"
@@ -26,6 +27,7 @@ class Options:
     sampler: Sampler = "sweep"
     pivot: Pivot = "random"
     progress: bool | None = None
+    checkpoint: CheckpointPath = None
 
     def __post_init__(self) -> None:
         for name, choices in (("method", Method), ("sampler", Sampler), ("pivot", Pivot)):
@@ -39,6 +41,12 @@ class Options:
             raise InputError(f"method {self.method!r} gives no exact integer: use method 'exact'")
         if (self.sampler, self.pivot) != ("sweep", "random") and "telescope" not in self.method:
             raise InputError("sampler and pivot apply only to the methods telescope(-basic)")
+
+    @property
+    def identity(self) -> tuple:
+        """What an estimate depends on."""
+        accuracy = (float(self.epsilon), float(self.delta))
+        return (self.method, *accuracy, self.sampler, self.pivot, float(self.memory))
 
     @property
     def must_be_exact(self) -> bool:

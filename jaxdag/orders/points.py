@@ -11,13 +11,13 @@ from jaxdag._core import graphs
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import CycleError, InputError
 from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key, seed_of
-from jaxdag._core.workers import run_seeded
+from jaxdag._core.seeds import Key
+from jaxdag._core.spreading.run import Run
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
 Chain = Literal["sweep", "gibbs", "relocation"]
 
-_MOST_TASKS = 16
+_MOST_TASKS = 1024
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,7 +58,6 @@ def sample_points(
     """
     require_choice("chain", chain, Chain)
     require_whole("samples", samples, 0)
-    seed = seed_of(key)
     labels, edges, slacks = _constraints(poset, slack)
 
     from jaxdag.orders.polytope.lattice import Lattice
@@ -66,7 +65,6 @@ def sample_points(
 
     lattice = Lattice.fine([len(labels)], 0.01)
     spacing = 2.0**-lattice.bits
-    points = np.zeros((samples, len(labels)))
     steps = (slacks / spacing).astype(np.int64)
     try:
         sampler = PerfectSampler(len(labels) or 1, edges, lattice, steps, chain, wanted=samples)
@@ -74,18 +72,21 @@ def sample_points(
         label_of: dict[Hashable, Hashable] = dict(enumerate(labels))
         raise CycleError([label_of[index] for index in error.cycle]) from None
 
-    def fill(rows: NDArray, rng: np.random.Generator) -> None:
+    def draw(share: int, rng: np.random.Generator) -> tuple[NDArray]:
         batches = sampler.batches(rng, meter)
-        for start in range(0, len(rows), sampler.batch_size):
-            wanted = rows[start : start + sampler.batch_size]
-            wanted[:] = next(batches).T[: len(wanted), : len(labels)] * spacing
-            meter.tick(len(wanted))
+        points = np.hstack([next(batches) for _ in range(-(-share // sampler.batch_size))])
+        meter.tick(share)
+        return (points[: len(labels), :share].T,)
 
-    tasks = min(max(samples // (4 * sampler.batch_size), 1), _MOST_TASKS)
-    with Meter("sampling", progress) as meter:
+    length = sampler.batch_size * max(4, -(-samples // sampler.batch_size // _MOST_TASKS))
+    shares = [min(length, samples - done) for done in range(0, samples, length)]
+    run = Run(("orders.sample_points", edges.tolist(), steps.tolist(), samples, chain), key)
+    with run, Meter("sampling", progress) as meter:
         meter.expect_items(samples)
-        run_seeded(fill, np.array_split(points, tasks), np.random.default_rng(seed), meter)
-    return Points(points, labels, spacing, seed)
+        drawn = run.spread("points", draw, shares, np.random.default_rng(run.seed), meter)
+    points = np.vstack([np.zeros((0, len(labels))), *(record[0] for record in drawn)])
+    points *= spacing
+    return Points(points, labels, spacing, run.seed)
 
 
 def _constraints(

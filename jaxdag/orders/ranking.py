@@ -13,6 +13,7 @@ from jaxdag._core.checks import require_choice, require_fraction, require_positi
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.progress import Meter
 from jaxdag._core.seeds import Key, seed_of
+from jaxdag._core.spreading.run import Run
 from jaxdag._core.stopping import hoeffding_error
 from jaxdag.orders.chain_costs import coupling_seconds
 from jaxdag.orders.composition import Tables, compose
@@ -103,15 +104,16 @@ def marginals(
         is_precise = sum(rounding_errors(size)) < error / 100
         samples = math.ceil(samples)
         sampler = Sampler(checked, samples, "auto" if is_precise else "coupling", max_memory, meter)
-        tables = _sampled(sampler, size, np.random.default_rng(seed))
+        with Run(("orders.marginals", checked._order, checked._successors, samples), seed) as run:
+            tables = _sampled(sampler, size, run)
     return Marginals(checked.labels, *tables, float(error), float(delta), "sample", samples, seed)
 
 
-def _sampled(sampler: Sampler, size: int, rng: np.random.Generator) -> Tables:
+def _sampled(sampler: Sampler, size: int, run: Run) -> Tables:
     from jaxdag._core.pair_counts import places_of, precedence_counts  # imports JAX
 
     before, ranks, samples = np.zeros((size, size)), np.zeros(size**2), 0
-    for orders in sampler.chunks(rng):
+    for orders in sampler.chunks(run):
         before += precedence_counts(places_of(orders))
         ranks += np.bincount((orders * size + np.arange(size)).ravel(), minlength=size**2)
         samples += len(orders)

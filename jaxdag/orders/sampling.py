@@ -9,20 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core import graphs
+from jaxdag._core.callbacks import Kernel
 from jaxdag._core.checks import require_choice, require_positive, require_whole
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key, seed_of
-from jaxdag._core.workers import run_seeded
+from jaxdag._core.seeds import Key
+from jaxdag._core.spreading.run import Run
 from jaxdag.orders.decomposition import Part, decompose, split
 from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
+from jaxdag.orders.unranking import Unranking
 
-Method = Literal["auto", "trace-back", "coupling"]
+Method = Literal["auto", "unrank", "trace-back", "coupling"]
 
 _MOST_CELLS = 2e9
 _CELLS_PER_CHUNK, _FEWEST_PER_CHUNK = 2**20, 1024
 _CHUNKS_AT_ONCE = 16
+_QUICK_IDEALS, _QUICK_ELEMENTS, _MOST_IDEALS = 10_000, 40, 200_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,20 +77,38 @@ def sample(
     [('a', 'b', 'c'), ('a', 'c', 'b'), ('c', 'a', 'b')]
 
     Args:
-        method: "trace-back" through the tables of the exact count, "coupling" from the past, or
-            "auto" to take for each part what should be faster.
+        method: "unrank" a random number, "trace-back" through the tables of the exact count,
+            "coupling" from the past, or "auto" to take for each part what should be fastest.
     """
     require_whole("samples", samples, 0)
-    checked, seed = as_poset(poset), seed_of(key)
+    checked = as_poset(poset)
     if samples * len(checked) > _MOST_CELLS:
         raise TooLargeError(f"samples times elements may be {_MOST_CELLS:.0e}: draw them in turns")
     indices = np.empty((samples, len(checked)), np.int32)
-    with Meter("sampling", progress) as meter:
+    run = Run(("orders.sample", checked._order, checked._successors, samples, method), key)
+    with run, Meter("sampling", progress) as meter:
         sampler, done = Sampler(checked, samples, method, max_memory, meter), 0
-        for chunk in sampler.chunks(np.random.default_rng(seed)):
+        for chunk in sampler.chunks(run):
             indices[done : done + len(chunk)] = chunk
             done += len(chunk)
-    return Orders(indices, checked.labels, sampler.total_variation, seed)
+    return Orders(indices, checked.labels, sampler.total_variation, run.seed)
+
+
+def kernel(poset: PosetLike, samples: int = 1) -> Kernel:
+    """A pure JAX function from a key to `indices[samples, places]` of exactly uniform extensions.
+
+    It couples from the past on the device, in 32 bits, and works in `jit`, `vmap` and `shard_map`.
+    """
+    require_whole("samples", samples, 1)
+    checked = as_poset(poset)
+
+    import jax.numpy as jnp
+
+    from jaxdag.orders.polytope.kernel import perfect_orders
+
+    draw = perfect_orders(checked._successors or [[]], int(samples))
+    indices = np.array([*checked._order, 0], np.int32)
+    return lambda key: jnp.asarray(indices)[draw(key)][:, : len(checked)]
 
 
 def mean(
@@ -120,6 +141,10 @@ class Sampler:
         self.total_variation = 0.0
         parts = decompose(poset._successors).parts if samples else {}
         for part, copies in parts.items():
+            if unranking := _unranking(part, method):
+                self._parts[part] = unranking.draw
+                continue
+
             from jaxdag.orders import part_samplers  # imports JAX, which takes a while
 
             draw, error = part_samplers.prepare(
@@ -128,17 +153,20 @@ class Sampler:
             self._parts[part] = draw
             self.total_variation += copies * error
 
-    def chunks(self, rng: np.random.Generator) -> Iterator[NDArray[np.int32]]:
+    def chunks(self, run: Run) -> Iterator[NDArray[np.int32]]:
         """`[some samples, places]`, as indices into the poset's labels."""
         length = max(_CELLS_PER_CHUNK // max(len(self._poset), 1), _FEWEST_PER_CHUNK)
         length = min(length, max(-(-self._samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
         sizes = [min(length, self._samples - done) for done in range(0, self._samples, length)]
         self._meter.expect_items(self._samples)
-        for first in range(0, len(sizes), _CHUNKS_AT_ONCE):
-            some = sizes[first : first + _CHUNKS_AT_ONCE]
-            yield from run_seeded(self._draw, some, rng, self._meter)
+        rng, at_once = np.random.default_rng(run.seed), _CHUNKS_AT_ONCE * run.width
+        for first in range(0, len(sizes), at_once):
+            some = sizes[first : first + at_once]
+            yield from (
+                record[0] for record in run.spread("orders", self._draw, some, rng, self._meter)
+            )
 
-    def _draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.int32]:
+    def _draw(self, samples: int, rng: np.random.Generator) -> tuple[NDArray[np.int32]]:
         """Hands the places down the decomposition: each piece gets a rising row of them."""
         size, rows = len(self._poset), np.arange(samples)[:, None]
         indices = np.empty((samples, size), np.int32)
@@ -162,4 +190,15 @@ class Sampler:
             for piece, share in zip(pieces, shares, strict=True):
                 pending.append((graphs.restrict(poset, piece), elements[piece], np.sort(share)))
         self._meter.tick(samples)
-        return indices
+        return (indices,)
+
+
+def _unranking(part: Part, method: Method) -> Unranking | None:
+    if method == "unrank":
+        if unranking := Unranking.of(part, _MOST_IDEALS):
+            return unranking
+        raise TooLargeError(f"a part of {len(part)} elements is too wide to unrank: use 'auto'")
+    if method == "auto" and len(part) <= _QUICK_ELEMENTS:
+        unranking = Unranking.of(part, _QUICK_IDEALS)
+        return unranking if unranking and unranking.count < 2**63 else None
+    return None

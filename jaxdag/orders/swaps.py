@@ -22,6 +22,7 @@ from jaxdag._core.indexing import gather
 from jaxdag._core.progress import Meter
 from jaxdag._core.random_bits import Stream, new_stream, next_words
 from jaxdag._core.shapes import padded
+from jaxdag._core.spreading.devices import lanes_that_fit
 
 _STEPS_PER_CALL = 2**15
 
@@ -75,7 +76,8 @@ class _Swapper:
 
     def __init__(self, successors: graphs.Adjacency, meter: Meter) -> None:
         self.size, self._meter = len(successors), meter
-        self._lanes, rows = 256 if on_cpu() else 2**14, padded(self.size + 1, 40, 4)
+        rows = padded(self.size + 1, 40, 4)
+        self._lanes = 256 if on_cpu() else lanes_that_fit(2**14, 16 * rows)
         is_below = np.pad(graphs.closure_matrix(successors), (0, rows - self.size))
         self._is_below = jax.device_put(is_below)
         self.first_orders = np.repeat(np.arange(rows, dtype=np.int32)[:, None], self._lanes, 1)

@@ -103,11 +103,12 @@ def test_many_files_are_counted_in_order(capsys, tmp_path):
     assert printed == [(str(files[n - 2]), n, zigzag_number(n)) for n in range(3, 15)]
 
 
-def test_the_time_limit_gives_status_3_and_no_estimate(capsys):
+def test_the_time_limit_gives_status_3_and_the_interval_so_far(capsys):
     options = ["--method", "telescope", "--sampler", "swap", "--pivot", "median"]
     status, out, err = run(capsys, HOUSE, *options, "--time-limit", 0.2)
-    assert (status, out) == (3, "")
-    assert "time limit" in err
+    assert (status, "time limit" in err, "wider than asked for" in out) == (3, True, True)
+    lower, upper = json.loads(out[out.index("[") : out.index("]") + 1])
+    assert lower < math.log(1583280) < upper
 
 
 def test_a_small_count_from_stdin_imports_no_jax(start):

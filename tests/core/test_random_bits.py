@@ -1,8 +1,9 @@
 import jax
 import numpy as np
+import pytest
 from scipy import stats
 
-from jaxdag._core.random_bits import Stream, new_stream, next_words
+from jaxdag._core.random_bits import Stream, new_stream, next_words, scaled
 
 
 def outputs(stream, count):
@@ -30,3 +31,12 @@ def test_fresh_streams_are_uniform_and_unrelated():
     words = outputs(new_stream(np.random.default_rng(0), (20_000,), np.uint32), 3) >> 30
     cells = np.bincount(words[0] * 16 + words[1] * 4 + words[2], minlength=64)
     assert stats.chisquare(cells).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_scaling_is_exact(is_wide):
+    words, bounds = np.random.default_rng(0).integers(2**32, size=(2, 5000), dtype=np.uint32)
+    words[:2], bounds[:2] = 2**32 - 1, [2**32 - 1, 1]
+    with jax.enable_x64(is_wide):
+        found = np.asarray(scaled(jax.numpy.asarray(words), jax.numpy.asarray(bounds)))
+    assert np.array_equal(found, words.astype(np.uint64) * bounds >> 32)

@@ -9,6 +9,7 @@ from scipy import stats
 from jaxdag import mixing
 from jaxdag._core import compiling
 from jaxdag._core.progress import Meter
+from jaxdag._core.spreading.run import Run
 from jaxdag.mixing import replicas, shuffle_chain
 from tests.mixing.reference import transition_matrix
 
@@ -45,15 +46,15 @@ def test_one_step_under_jit_and_vmap_follows_the_matrix(name, x64):
 def test_the_estimators_fast_path_follows_the_matrix(name, is_cpu, monkeypatch):
     for module in (compiling, shuffle_chain):
         monkeypatch.setattr(module, "on_cpu", lambda: is_cpu)
-    monkeypatch.setattr(replicas, "chunk_size", lambda: 2048)
+    monkeypatch.setattr(replicas, "chunk_size", lambda _: 2048)
     replicas._built_in_kernel.cache_clear()
     orders, matrix = transition_matrix(GRAPH, name)
     many = replicas.Replicas(
-        getattr(mixing, name)(GRAPH), orders[5], 30, np.random.default_rng(0), Meter("", False)
+        getattr(mixing, name)(GRAPH), orders[5], 30, [0, 1, 25], 0, Run.alone(), Meter("", False)
     )
-    for steps, total in [(1, 1), (24, 25)]:
+    for total in 1, 25:
         seen = []
-        many.advance(steps, lambda places, seen=seen: seen.append(places.T.argsort(axis=1)) or 0)
+        many.observe(total, lambda places, seen=seen: seen.append(places.T.argsort(axis=1)) or 0)
         assert_law(np.vstack(seen), orders, np.linalg.matrix_power(matrix, total)[5])
     replicas._built_in_kernel.cache_clear()
 

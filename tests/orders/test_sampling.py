@@ -9,7 +9,7 @@ from scipy import stats
 
 from jaxdag import InputError, TooLargeError
 from jaxdag._core import workers
-from jaxdag.orders import Poset, families, iterate, marginals, mean, part_samplers, sample
+from jaxdag.orders import Poset, count, families, iterate, marginals, mean, part_samplers, sample
 from jaxdag.orders.exact import ideals
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.polytope.lattice import Lattice
@@ -24,12 +24,12 @@ def extensions(edges):
     return list(map(tuple, nx.all_topological_sorts(nx.DiGraph(edges))))
 
 
-@pytest.mark.parametrize("method", ["auto", "trace-back", "coupling"])
+@pytest.mark.parametrize("method", ["auto", "unrank", "trace-back", "coupling"])
 @pytest.mark.parametrize("edges", [FIGURE_3_1, LEAFY, NESTED, {"a": ["b"], "c": []}])
 def test_uniform(edges, method):
     drawn = sample(edges, 20_001, method=method, key=0)
     assert len(drawn) == 20_001
-    assert drawn.total_variation <= (0 if method == "coupling" else 1e-10)
+    assert drawn.total_variation <= (1e-10 if method == "trace-back" else 0)
     assert_uniform(drawn, extensions(edges))
 
 
@@ -100,3 +100,13 @@ def test_iterate_is_lazy_and_has_no_recursion_limit():
     assert len(set(itertools.islice(iterate(poset), 5))) == 5
     with pytest.raises(InputError, match="cycle"):
         iterate([(1, 2), (2, 1)])
+
+
+def test_unranking_past_int64():
+    ladder = families.grid(2, 45)
+    assert count(ladder).count > 2**63
+    ranks = sample(ladder, 3000, method="unrank", key=0).ranks
+    gaps = ranks.mean(axis=0) - marginals(ladder, method="exact").expected_rank
+    assert (abs(gaps) <= 4.5 * ranks.std(axis=0) / 3000**0.5 + 1e-9).all()
+    with pytest.raises(TooLargeError, match="too wide"):
+        sample(families.fence(60), method="unrank")

@@ -5,10 +5,10 @@ import dataclasses
 import math
 from typing import Any, get_args
 
-from jaxdag import Count, InputError, JaxdagError
-from jaxdag._core.seeds import seed_of
+from jaxdag import Count, InputError, Interrupted, JaxdagError
 from jaxdag.cli.arguments import (
     DEFAULT,
+    add_long_run,
     add_plot,
     add_seed,
     gigabytes,
@@ -40,33 +40,45 @@ def add_to(verbs: Any) -> None:
     add("--delta", type=float, help="chance that an estimate is further off" + DEFAULT)
     add("--integer", action="store_true", help="find the exact integer even if that is slow")
     add("--max-memory", type=gigabytes, metavar="GB", help="for tables (default: 4, or 1 for armc)")
-    add("--time-limit", type=float, metavar="SECONDS", help="give up on a file after this long")
     add("--sampler", choices=get_args(Sampler), help="of the telescopes" + DEFAULT)
     add("--pivot", choices=get_args(Pivot), help="of the telescopes" + DEFAULT)
     add_seed(parser)
+    add_long_run(parser)
     add_plot(parser, "the Hasse diagram")
 
 
 def _run(arguments: argparse.Namespace) -> int:
     options = Options(*(getattr(arguments, field.name) for field in dataclasses.fields(Options)))
-    seed = seed_of(arguments.seed)
-    if arguments.plot and len(arguments.files) > 1:
-        raise InputError("--plot takes one file at a time")
+    if (arguments.plot or arguments.checkpoint) and len(arguments.files) > 1:
+        raise InputError("--plot and --checkpoint take one file at a time")
 
     posets = [_poset_or_error(name, arguments) for name in arguments.files]
-    statuses = []
-    results = counts_with(options, posets, seed)
-    for name, poset, result in zip(arguments.files, posets, results, strict=True):
+    results, statuses = counts_with(options, posets, arguments.seed), []
+    for name, poset in zip(arguments.files, posets, strict=True):
+        try:
+            result = next(results)
+        except Interrupted as stop:
+            _print(name, poset, stop.partial, arguments.json)
+            raise
         if isinstance(result, Failure):  # which costs no other file its result
+            _print(name, poset, getattr(result.error, "partial", None), arguments.json)
             print_error(f"{name}: {result.error}")
             statuses.append(exit_status(result.error))
-        elif arguments.json:
-            print_json(count_as_json(result) | {"seed": result.seed, "file": name})
-        elif isinstance(poset, Poset):
-            print_fields(f"{name}: {len(poset)} elements", _fields(result))
+        else:
+            _print(name, poset, result, arguments.json)
         if isinstance(poset, Poset):
             save_figure(arguments.plot, "hasse", poset)
     return min(statuses, default=0)
+
+
+def _print(name: str, poset: Poset | JaxdagError, result: Count | None, as_json: bool) -> None:
+    if result is None or not isinstance(poset, Poset):
+        return
+    if as_json:
+        marks = {"wider_than_asked": True} if result.wider_than_asked else {}
+        print_json(count_as_json(result) | {"seed": result.seed, "file": name} | marks)
+    else:
+        print_fields(f"{name}: {len(poset)} elements", _fields(result))
 
 
 def _poset_or_error(name: str, arguments: argparse.Namespace) -> Poset | JaxdagError:
@@ -79,12 +91,16 @@ def _poset_or_error(name: str, arguments: argparse.Namespace) -> Poset | JaxdagE
 def _fields(result: Count) -> dict[str, str]:
     if result.method == "exact":
         return exact_count_fields(result) | {"method": "exact"}
-    decimals = 3 + max(0, -math.floor(math.log10(result.epsilon)) - 1)
+    decimals = 3 + max(0, -math.floor(math.log10(min(result.epsilon, 1) or 1)) - 1)
     scale = 10**decimals
     lower, upper = math.floor(result.log_lower * scale), math.ceil(result.log_upper * scale)
-    return {
+    estimate = {
         "count": f"about {scientific(result.log_count, decimals - 1)}",
         "ln count": f"{result.log_count:.{decimals}f}",
+    }
+    if result.wider_than_asked:
+        estimate = {"stopped": "early, so the interval is wider than asked for"}
+    return estimate | {
         "interval": f"[{lower / scale:.{decimals}f}, {upper / scale:.{decimals}f}] "
         f"for ln count, failing with probability at most {result.delta:g}",
         "method": f"{result.method}, seed {result.seed}",

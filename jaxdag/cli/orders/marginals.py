@@ -13,6 +13,7 @@ from jaxdag.cli.arguments import (
     add_seed,
     save_figure,
 )
+from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_json, printable
 from jaxdag.orders.options import EXACT_BYTES
@@ -27,6 +28,7 @@ def add_to(verbs: Any) -> None:
     add("--error", type=float, default=DEFAULT_ERROR, help="of any sampled probability" + DEFAULT)
     add("--delta", type=float, default=DEFAULT_DELTA, help="chance of a larger error" + DEFAULT)
     add_max_memory(parser, EXACT_BYTES)
+    add_distributed(parser)
     add_seed(parser)
     add_plot(parser, "the rank probabilities")
 

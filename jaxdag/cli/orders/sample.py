@@ -14,6 +14,7 @@ from jaxdag.cli.arguments import (
     add_max_memory,
     add_samples,
 )
+from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_note, printable
 from jaxdag.orders.options import EXACT_BYTES
@@ -26,6 +27,7 @@ def add_to(verbs: Any) -> None:
     add_samples(parser)
     parser.add_argument("--method", choices=get_args(Method), default="auto", help=DEFAULT)
     add_max_memory(parser, EXACT_BYTES)
+    add_distributed(parser)
 
     parser = add_command(verbs, "list", "list the linear extensions", _list)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)

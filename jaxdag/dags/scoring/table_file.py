@@ -6,13 +6,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Hashable
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
+from jaxdag._core.files import read_file
 from jaxdag._core.rows import Row, Rows, is_number, numbered_lines, split, with_points
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.dags.scoring.table import MISSING, Table
@@ -32,7 +32,7 @@ def read_table(
     separator: str | None = None,
 ) -> Table:
     """Reads data for `dags.score`. What is not given is found from the content."""
-    return parse_table(Path(path).read_bytes(), format=format, header=header, separator=separator)
+    return parse_table(read_file(path), format=format, header=header, separator=separator)
 
 
 def parse_table(

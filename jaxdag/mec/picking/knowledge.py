@@ -2,13 +2,15 @@
 
 import functools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag import orders
 from jaxdag._core import graphs
-from jaxdag._core.errors import CycleError, TooLargeError
+from jaxdag._core.errors import TooLargeError
 from jaxdag.mec.forest import Forest
 
 Relation = tuple[tuple[int, ...], ...]
@@ -41,16 +43,16 @@ class Knowledge:
 
 def precedence(relation: Relation) -> NDArray[np.float64]:
     """`[a, b]`: the chance that a comes before b."""
-    return orders.marginals(_poset(relation), method="exact", key=0, progress=False).precedence
+    with _within_limits(relation):
+        return orders.marginals(_poset(relation), method="exact", key=0, progress=False).precedence
 
 
 def draw_ranks(relation: Relation, samples: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """`[nodes, samples]`, from 0."""
     key = int(rng.integers(2**63))
-    return (
-        orders.sample(_poset(relation), samples, method="coupling", key=key, progress=False).ranks.T
-        - 1
-    )
+    with _within_limits(relation):
+        drawn = orders.sample(_poset(relation), samples, method="unrank", key=key, progress=False)
+    return drawn.ranks.T - 1
 
 
 def _poset(relation: Relation) -> orders.Poset:
@@ -58,12 +60,15 @@ def _poset(relation: Relation) -> orders.Poset:
 
 
 def _count_orders(relation: Relation) -> int:
-    try:
+    with _within_limits(relation):
         return orders.count(_poset(relation), integer=True, key=0, progress=False).count or 0
-    except CycleError:
-        return 0
+
+
+@contextmanager
+def _within_limits(relation: Relation) -> Iterator[None]:
+    try:
+        yield
     except TooLargeError:
         raise TooLargeError(
-            f"the known directions within a clique of {len(relation)} nodes are too tangled to "
-            "count exactly"
+            f"the known directions within a clique of {len(relation)} nodes are too tangled"
         ) from None

@@ -105,7 +105,8 @@ class PickingSampler:
         for clique, top in enumerate(tops):
             entered.append(free[top])
             free[clique], free[top] = free[top] + 1, free[top] + spans[clique]
-        return np.array(entered, np.int32), np.add(entered, spans[:-1], dtype=np.int32)
+        times = np.array([entered, spans[:-1]], np.int32).cumsum(axis=0, dtype=np.int32)
+        return times[0], times[1]
 
 
 def _narrowed(ranks: NDArray, used: int, needed: int) -> tuple[NDArray, int]:

@@ -1,7 +1,9 @@
 """The loop that buys pairs of runs until the interval is narrow enough."""
 
+import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,9 +14,10 @@ from jaxdag._core.betting import Bets, best_stake, growth_per_pair
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.progress import Meter
 from jaxdag._core.results import Work
+from jaxdag._core.spreading.records import Record
 from jaxdag._core.workers import run_all
 from jaxdag.orders.anneal import runs
-from jaxdag.orders.anneal.schedule import WINDOWS, Schedule
+from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
 from jaxdag.orders.chain_costs import relaxation_pays
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
@@ -30,57 +33,89 @@ _MOST_BATCHES_AT_ONCE = 512
 
 def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     """The product of the parts' counts. They share each run, so epsilon and delta stay whole."""
-    poset, sizes = graphs.side_by_side(parts), [len(part) for part in parts]
+    sizes, meter = [len(part) for part in parts], job.meter
     lattice = Lattice.for_accuracy(sizes, job.log_error)
-    relaxation = Relaxation.cube(parts)
-    if relaxation_pays(poset, job.log_error, job.delta):
-        relaxation = Relaxation.search(parts, 0, job)
+    sides = [partial(side, parts, lattice, job.branch()) for side in (_outer_side, _inner_end)]
+    (relaxation, path, outer, schedule, difficulty), inner = run_all(sides, meter)
     known = Factor.product([relaxation.volume, Factor.of_factorials(sizes)])
-    fixed_error = lattice.log_bias(sizes) + known.radius
-    path, rng, meter = relaxation.path(lattice), job.rng, job.meter
-    lanes = path.tile.lanes
+    evidence = _Evidence(Bets(job.delta), known.log_value, lattice.log_bias(sizes) + known.radius)
+    job.offer(evidence.as_factor)
+    past, lanes = outer.sweeps + inner.sweeps, path.tile.lanes
 
-    def prepare_forward(rng: np.random.Generator) -> tuple[runs.End, Schedule, float]:
-        outer = runs.End.of(len(poset), relaxation.kept, lattice, rng, meter)
-        guess = Schedule.first_guess(lattice.top, max(sizes), graphs.height(poset))
-        return outer, *_pilot(path, guess, np.tile(outer.rough_points, 2), rng, meter)
-
-    def prepare_reverse(rng: np.random.Generator) -> runs.End:
-        return runs.End.of(len(poset), graphs.edge_array(poset), lattice, rng, meter)
-
-    first, second = rng.spawn(2)
-    (outer, schedule, difficulty), inner = run_all(
-        [partial(prepare_forward, first), partial(prepare_reverse, second)], meter
-    )
-    past = outer.sweeps + inner.sweeps
-
-    bets, rounding = Bets(job.delta), 0.0
-    while True:
-        allowed = job.log_error - fixed_error - rounding
+    for name in map("round {}".format, itertools.count()):
+        allowed = job.log_error - evidence.error
         if allowed < job.log_error / 2:
             raise TooLargeError("epsilon is too small for float64 weights: raise it")
-        if (shortfall := bets.shortfall(allowed)) <= 0:
+        if (shortfall := evidence.bets.shortfall(allowed)) <= 0:
             break
-        batches, noise = _cheapest_purchase(shortfall, allowed, difficulty, past, lanes)
-        schedule = schedule.lasting(difficulty / noise)
-        meter.expect(batches * 2 * (schedule.sweeps + past) * len(poset) * lanes)
+        plan = partial(_plan, schedule, shortfall, allowed, difficulty, past, lanes)
+        forecast, stake, *fields = job.run.keep(f"plan of {name}", plan, meter)
+        schedule = Schedule(*fields)
+        meter.expect(forecast * 2 * (schedule.sweeps + past) * path.size * lanes)
 
-        batches = min(-(-batches // 2), _MOST_BATCHES_AT_ONCE)  # the rest is planned afresh
-        forward, reverse = runs.pairs(path, schedule, (outer, inner), batches, rng, meter)
-        totals = np.array([forward.sum(axis=0), reverse.sum(axis=0)])
-        bets.add(totals[0], totals[1], best_stake(difficulty / schedule.sweeps, allowed))
-        rounding = max(rounding, runs.rounding_error(path, schedule, totals))
-        measured = min(bets.recent_noise(batches * lanes), 4 * _PILOT_NOISE) * schedule.sweeps
-        difficulty, schedule = max(measured, difficulty / 2), schedule.evened(forward)
+        batches = min(-(-forecast // 2), _MOST_BATCHES_AT_ONCE)  # the rest is planned afresh
+        task = partial(runs.batch, path, schedule, (outer, inner), meter)
+        try:
+            found = job.run.spread(name, task, [False, True] * batches, job.rng, meter)
+        finally:  # if the job is stopped, the batches before the first unfinished one still count
+            evidence.add(job.run.finished(name), stake, path, schedule)
+        noise = min(evidence.bets.recent_noise(batches * lanes), 4 * _PILOT_NOISE)
+        difficulty = max(noise * schedule.sweeps, difficulty / 2)
+        schedule = schedule.evened([record[1:] for record in found[1::2]])
 
-    lower, upper = bets.interval()
-    log_scale, error = known.log_value, fixed_error + rounding
-    return Factor(
-        log_scale + (lower + upper) / 2,
-        log_scale + lower - error,
-        log_scale + upper + error,
-        work=Work(updates=meter.done, samples=len(bets)),
-    )
+    return replace(evidence.as_factor(), work=Work(updates=meter.done, samples=len(evidence.bets)))
+
+
+@dataclass
+class _Evidence:
+    bets: Bets
+    log_scale: float
+    fixed_error: float
+    rounding: float = 0.0
+
+    @property
+    def error(self) -> float:
+        return self.fixed_error + self.rounding
+
+    def add(
+        self, batches: list[Record], stake: float, path: Constraints, schedule: Schedule
+    ) -> None:
+        """Reverse and forward batches take turns."""
+        if pairs := len(batches) // 2:
+            totals = np.array([record[0] for record in batches[: 2 * pairs]])
+            self.rounding = max(self.rounding, runs.rounding_error(path, schedule, totals))
+            self.bets.add(totals[1::2].ravel(), totals[0::2].ravel(), stake)
+
+    def as_factor(self) -> Factor:
+        lower, upper = self.bets.interval()
+        return Factor.between(
+            self.log_scale + lower - self.error, self.log_scale + upper + self.error
+        )
+
+
+def _outer_side(
+    parts: Sequence[graphs.Adjacency], lattice: Lattice, job: Job
+) -> tuple[Relaxation, Constraints, runs.End, Schedule, float]:
+    poset, relaxation = graphs.side_by_side(parts), Relaxation.cube(parts)
+    if relaxation_pays(poset, job.log_error, job.delta):
+        relaxation = Relaxation.search(parts, 0, job)
+    path, end = relaxation.path(lattice), runs.End.of(len(poset), relaxation.kept, lattice)
+
+    def pilot() -> Record:
+        sweeps, points = end.trial(job.rng, job.meter)
+        guess = Schedule.first_guess(lattice.top, max(map(len, parts)), graphs.height(poset))
+        schedule, difficulty = _pilot(path, guess, np.tile(points, 2), job.rng, job.meter)
+        return sweeps, difficulty, *astuple(schedule)
+
+    sweeps, difficulty, *fields = job.run.keep("pilot", pilot, job.meter)
+    return relaxation, path, replace(end, sweeps=sweeps), Schedule(*fields), difficulty
+
+
+def _inner_end(parts: Sequence[graphs.Adjacency], lattice: Lattice, job: Job) -> runs.End:
+    poset = graphs.side_by_side(parts)
+    end = runs.End.of(len(poset), graphs.edge_array(poset), lattice)
+    (sweeps,) = job.run.keep("coalescence", lambda: end.trial(job.rng, job.meter)[:1], job.meter)
+    return replace(end, sweeps=sweeps)
 
 
 def _pilot(
@@ -93,17 +128,22 @@ def _pilot(
         totals = log_weights.sum(axis=0)
         alive = totals[np.isfinite(totals)]
         noise = alive.var() / 2 + len(totals) / len(alive) - 1 if len(alive) > 8 else math.inf
-        schedule, rounds = schedule.evened(log_weights), rounds + 1
+        schedule, rounds = schedule.evened([variation(log_weights)]), rounds + 1
         if noise <= _PILOT_NOISE and rounds >= 3:
             return schedule, max(noise * schedule.sweeps, 1e-3)
         schedule = schedule.lasting(schedule.sweeps * np.clip(1.3 * noise / _PILOT_NOISE, 1, 4))
 
 
-def _cheapest_purchase(
-    shortfall: float, log_error: float, difficulty: float, past: int, lanes: int
-) -> tuple[int, float]:
-    """The number of batches, and their noise, that should gain `shortfall` soonest."""
+def _plan(
+    schedule: Schedule, shortfall: float, log_error: float, difficulty: float, past: int, lanes: int
+) -> Record:
+    """The number of batches, the stake and the schedule that should gain `shortfall` soonest."""
     growth = np.array([growth_per_pair(_CAUTION * noise, log_error) for noise in _NOISES])
     batches = np.ceil(shortfall / (lanes * growth))
     best = np.argmin(batches * (np.maximum(difficulty / _NOISES, WINDOWS) + past))
-    return int(batches[best]), float(_NOISES[best])
+    schedule = schedule.lasting(difficulty / _NOISES[best])
+    return (
+        int(batches[best]),
+        best_stake(difficulty / schedule.sweeps, log_error),
+        *astuple(schedule),
+    )

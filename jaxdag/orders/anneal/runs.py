@@ -1,6 +1,5 @@
 """Batches of annealing runs, in both directions."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.progress import Meter
+from jaxdag._core.spreading.records import Record
 from jaxdag._core.workers import run_all
-from jaxdag.orders.anneal.schedule import WINDOWS, Schedule
+from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.perfect import perfect_points, trial_coalescence
@@ -20,28 +20,27 @@ from jaxdag.orders.polytope.replicas import Replicas
 class End:
     """One end of the path, where runs start from perfect samples."""
 
-    draw: Callable[[np.random.Generator], NDArray]
-    """Gives the points for half a batch."""
-    sweeps: int
-    """What that takes."""
-    rough_points: NDArray
-    """Half a batch that is good enough for a pilot."""
+    constraints: Constraints
+    is_cube: bool
+    sweeps: int = 0
+    """How far back those start."""
 
     @classmethod
-    def of(
-        cls, size: int, edges: NDArray, lattice: Lattice, rng: np.random.Generator, meter: Meter
-    ) -> "End":
-        constraints = Constraints.build(size, edges, lattice)
-        if len(edges):
-            sweeps, points = trial_coalescence(constraints, rng, meter)
-            return cls(
-                partial(perfect_points, constraints, meter=meter, sweeps=sweeps), sweeps, points
-            )
+    def of(cls, size: int, edges: NDArray, lattice: Lattice) -> "End":
+        return cls(Constraints.build(size, edges, lattice), not len(edges))
 
-        def from_the_cube(rng: np.random.Generator) -> NDArray:
-            return rng.integers(0, lattice.top + 1, (size, constraints.tile.lanes // 2))
+    def trial(self, rng: np.random.Generator, meter: Meter) -> tuple[int, NDArray]:
+        """A value for `sweeps`, and half a batch of points that is good enough for a pilot."""
+        if self.is_cube:
+            return 0, self.draw(rng, meter)
+        return trial_coalescence(self.constraints, rng, meter)
 
-        return cls(from_the_cube, 0, from_the_cube(rng))
+    def draw(self, rng: np.random.Generator, meter: Meter) -> NDArray:
+        """The points for half a batch."""
+        own = self.constraints
+        if self.is_cube:
+            return rng.integers(0, own.lattice.top + 1, (own.size, own.tile.lanes // 2))
+        return perfect_points(own, rng, meter, self.sweeps)
 
 
 def log_weights(
@@ -59,31 +58,18 @@ def log_weights(
     return np.array([replicas.anneal(*schedule.window(w), forward=forward) for w in windows])
 
 
-def pairs(
+def batch(
     path: Constraints,
     schedule: Schedule,
     ends: tuple[End, End],
-    batches: int,
-    rng: np.random.Generator,
     meter: Meter,
-) -> tuple[NDArray, NDArray]:
-    """Log weights `[windows, batches * lanes]` of runs from the outer end, and from the inner."""
-    draws = [partial(end.draw, own) for end in ends for own in rng.spawn(2 * batches)]
-    halves = run_all(draws, meter)
-    runs = [
-        partial(
-            log_weights,
-            path,
-            schedule,
-            np.hstack(halves[2 * i : 2 * i + 2]),
-            i < batches,
-            own,
-            meter,
-        )
-        for i, own in enumerate(rng.spawn(2 * batches))
-    ]
-    weights = run_all(runs, meter)
-    return np.hstack(weights[:batches]), np.hstack(weights[batches:])
+    forward: bool,
+    rng: np.random.Generator,
+) -> Record:
+    """The log weights of a batch of runs from the outer end or the inner, and their `variation`."""
+    halves = run_all([partial(ends[not forward].draw, own, meter) for own in rng.spawn(2)], meter)
+    weights = log_weights(path, schedule, np.hstack(halves), forward, rng, meter)
+    return weights.sum(axis=0), *variation(weights)
 
 
 def rounding_error(path: Constraints, schedule: Schedule, totals: NDArray) -> float:

@@ -1,6 +1,7 @@
 """How the radii fall from the cube to the polytope. Any schedule is right; a good one is fast."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -33,13 +34,20 @@ class Schedule:
         radii = np.linspace(wide, tight, length + 1).round().astype(np.int64)
         return radii, (index * length + np.arange(length)) % self.redraw_every != 0
 
-    def evened(self, log_weights: NDArray) -> Self:
-        """Moves the knots so that the windows of `log_weights[windows, runs]` vary equally."""
-        survivors = log_weights[:, np.isfinite(log_weights).all(axis=0)]
-        if survivors.shape[1] < 16:
+    def evened(self, batches: Sequence[tuple[int, NDArray]]) -> Self:
+        """Moves the knots so that the windows vary equally, given each batch's `variation`."""
+        survivors = sum(count for count, _ in batches)
+        if survivors < 16:
             return self
-        spread = survivors.std(axis=1)
+        spread = np.sqrt(sum(squares for _, squares in batches) / survivors)
         # The floor and the power keep a noisy window from taking or losing too much.
         length = np.append(0, np.cumsum((spread + spread.mean() / 20 + 1e-12) ** 0.8))
         knots = np.interp(np.linspace(0, length[-1], WINDOWS + 1), length, self.knots)
         return replace(self, knots=knots)
+
+
+def variation(log_weights: NDArray) -> tuple[int, NDArray[np.float64]]:
+    """Of `[windows, runs]`: the runs that survived, and each window's squared deviations."""
+    survivors = log_weights[:, np.isfinite(log_weights).all(axis=0)]
+    means = survivors.sum(axis=1, keepdims=True) / max(survivors.shape[1], 1)
+    return survivors.shape[1], ((survivors - means) ** 2).sum(axis=1)

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
-from jaxdag._core.stopping import log_success_rate, successes_needed, trials_until
-from jaxdag._core.workers import run_seeded
+from jaxdag._core.spreading.records import Record
+from jaxdag._core.spreading.run import Run
+from jaxdag._core.stopping import log_success_rate, poisson_interval, successes_needed, trials_until
 from jaxdag.orders.anneal import estimator as annealing
 from jaxdag.orders.armc.tables import count_pieces, plan_pieces
 from jaxdag.orders.armc.trials import Trials, dropped_covers
@@ -29,13 +30,12 @@ _NEAR_SECONDS, _FAR_SECONDS = 0.3, 30
 _SECONDS_PER_STEP = 3.5e-8
 _ROUNDING_SHARE = 0.01  # of the error
 _DELTA_SHARE = 0.7  # the rule is so tight that a count of misses could not confirm all of delta
-_TASKS = 8
+_TASKS = 64
 
 
 @dataclass(frozen=True)
 class _Relaxation:
     components: list[Component]
-    volume: Factor
     log_samples: float
     """A forecast of how many samples the stopping rule will take."""
 
@@ -51,13 +51,28 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
         raise _too_large(f"takes at most {_MOST_ELEMENTS} elements")
     allowed = (1 - _ROUNDING_SHARE) * job.log_error
     successes = successes_needed(allowed, _DELTA_SHARE * job.delta)
-    relaxation = _choose_relaxation(parts, successes, job)
-    known = Factor.product([relaxation.volume, Factor.of_factorials(map(len, parts))])
+    components = _components(parts, successes, job.branch())
+    known = Factor.product(
+        [*(own.volume for own in components), Factor.of_factorials(map(len, parts))]
+    )
 
-    dropped = dropped_covers(relaxation.components, graphs.edge_array(poset))
+    dropped = dropped_covers(components, graphs.edge_array(poset))
     if not len(dropped):
         return known
-    trials = _trials(Trials(relaxation.components, dropped), successes, job)
+
+    def so_far() -> Factor:
+        # When the job is stopped may depend on the trials, so every prefix gets a share of delta.
+        if not (finished := job.run.finished("trials")):
+            return Factor.between(-math.inf, known.log_upper)
+        hits, trials = map(sum, zip(*finished, strict=True))
+        bounds = np.divide(poisson_interval(hits, job.delta / _TASKS), job.rng.gamma(trials))
+        relative, absolute = rounding_errors(len(poset))
+        lower = math.log(low) - relative if (low := bounds[0] - absolute) > 0 else -math.inf
+        upper = min(math.log(bounds[1] + absolute) + relative, 0)
+        return Factor.product([known, Factor.between(lower, upper)])
+
+    job.offer(so_far)
+    trials = _trials(Trials(components, dropped), successes, job)
     log_rate = log_success_rate(successes, trials, job.rng)
     relative, absolute = rounding_errors(len(poset))
     rounding = relative + absolute * math.exp(allowed - log_rate) + known.radius
@@ -68,12 +83,29 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     return Factor(value, value - job.log_error, value + job.log_error, work)
 
 
+def _components(parts: Sequence[graphs.Adjacency], successes: int, job: Job) -> list[Component]:
+    """A resumed run skips the search, and only counts the blocks that it found."""
+    poset, found = graphs.side_by_side(parts), []
+
+    def search() -> Record:
+        found.extend(_choose_relaxation(parts, successes, job).components)
+        return tuple(np.sort(component.elements) for component in found)
+
+    blocks = [block.tolist() for block in job.run.keep("blocks", search, job.meter)]
+    if found:
+        return found
+    pieces = plan_pieces(graphs.descendants(poset), blocks, job.options.memory)
+    if pieces is None:
+        raise _too_large("cannot fit the tables of its checkpoint")
+    return count_pieces(pieces, job.options.memory, job.meter)
+
+
 def _choose_relaxation(parts: Sequence[graphs.Adjacency], successes: int, job: Job) -> _Relaxation:
     """Enlarges the blocks until counting them would take longer than it saves in sampling."""
     poset = graphs.side_by_side(parts)
     aside = job.meter.silent()
     # A rough count forecasts each relaxation's success rate, however small. It decides only time.
-    rough = annealing.estimate(parts, replace(job, log_error=1.0, delta=0.25, meter=aside))
+    rough = annealing.estimate(parts, Job(1.0, 0.25, job.rng, aside, job.options, Run.alone()))
     log_volume = rough.log_value - Factor.of_factorials(map(len, parts)).log_value
     weights = partition.relation_weights(poset, typical_points(poset, job.rng, aside))
     above = graphs.descendants(poset)
@@ -88,7 +120,7 @@ def _choose_relaxation(parts: Sequence[graphs.Adjacency], successes: int, job: J
         except TooLargeError:  # the forecast was low
             return None
         volume = Factor.product(component.volume for component in components)
-        return _Relaxation(components, volume, math.log(successes) + volume.log_value - log_volume)
+        return _Relaxation(components, math.log(successes) + volume.log_value - log_volume)
 
     # Local optima differ by about a nat, so the search goes on while sampling would take longer.
     best, block_size, spent, setbacks = None, float(_FIRST_BLOCK_SIZE), 0.0, 0
@@ -118,18 +150,18 @@ def _choose_relaxation(parts: Sequence[graphs.Adjacency], successes: int, job: J
 def _trials(sampler: Trials, successes: int, job: Job) -> int:
     """The trials of several streams add up to those of one stream that waits for all successes."""
 
-    def wait_for(share: int, rng: np.random.Generator) -> int:
+    def wait_for(share: int, rng: np.random.Generator) -> tuple[int, int]:
         def draw(missing: int) -> np.ndarray:
             outcomes = sampler.outcomes(rng)
             job.meter.advance(0)
             job.meter.tick(min(int(outcomes.sum()), missing))
             return outcomes
 
-        return trials_until(share, draw)
+        return share, trials_until(share, draw)
 
     job.meter.expect_items(successes)
     shares = [len(share) for share in np.array_split(range(successes), min(_TASKS, successes))]
-    return sum(run_seeded(wait_for, shares, job.rng, job.meter))
+    return sum(n for _, n in job.run.spread("trials", wait_for, shares, job.rng, job.meter))
 
 
 def _too_large(reason: str) -> TooLargeError:

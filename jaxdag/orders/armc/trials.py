@@ -34,4 +34,4 @@ class Trials:
         """Whether each of a batch of samples obeys the dropped relations."""
         stream = self._sampler.new_stream(rng)
         with wide_types():
-            return np.asarray(_obeys(self._sampler.tables, self._dropped, stream))
+            return np.asarray(_obeys(self._sampler.tables.here(), self._dropped, stream))

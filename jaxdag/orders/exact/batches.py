@@ -4,6 +4,7 @@ Planning a small poset takes longer than counting it, so this plans next to noth
 leaves of one side, and gives each other element a bit of its own.
 """
 
+import importlib
 import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Self
@@ -14,6 +15,7 @@ from jaxdag._core import graphs
 from jaxdag._core.progress import Meter
 from jaxdag._core.residues import from_residues
 from jaxdag._core.shapes import rounded_up
+from jaxdag._core.spreading.run import Run
 from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.layer import first_layer
 from jaxdag.orders.exact.masks import Array
@@ -91,14 +93,21 @@ def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dic
     primes = large_primes(rounded_up(primes_needed(log_largest), 2))
     numbers = Residues.modulo(primes, _MOST_ELEMENTS + 1)
 
-    counts = {}
-    with Meter("counting", options.progress) as meter:
+    if on_device := total > _WORTH_COMPILING:
+        importlib.import_module("jax")  # so that the batches are spread over its devices
+
+    def sweep(batch: list[_Small], _: object) -> tuple[Array]:
+        volumes = _volumes(batch, numbers, on_device)
+        meter.advance(sum(poset.most_ideals for poset in batch))
+        return (volumes,)
+
+    counts, batches = {}, list(_batches(small))
+    with Run(("orders.count_many", small), 0) as run, Meter("counting", options.progress) as meter:
         meter.expect(total)
-        for batch in _batches(small):
-            volumes = _volumes(batch, numbers, on_device=total > _WORTH_COMPILING)
-            for poset, volume in zip(batch, volumes.tolist(), strict=True):
-                counts[poset.position] = from_residues(volume, primes, math.factorial(poset.size))
-            meter.advance(sum(poset.most_ideals for poset in batch))
+        swept = run.spread("small posets", sweep, batches, np.random.default_rng(0), meter)
+    for batch, (volumes,) in zip(batches, swept, strict=True):
+        for poset, volume in zip(batch, volumes.tolist(), strict=True):
+            counts[poset.position] = from_residues(volume, primes, math.factorial(poset.size))
     return counts
 
 
@@ -153,4 +162,4 @@ def _volumes(batch: list[_Small], numbers: Residues, on_device: bool) -> Array:
     for size in range(1, len(batch[0].needs) + 1):
         for _ in sweep.grow(size, sweep.moves()):
             pass
-    return sweep.layer().value[1:, 0]
+    return sweep.layer().value[1:, 0].copy()

@@ -8,7 +8,6 @@ Coordinates, unlike orders, need no interleaving across components.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -19,6 +18,7 @@ from jaxdag._core.compiling import compiled, on_cpu, wide_types
 from jaxdag._core.indexing import put
 from jaxdag._core.random_bits import Stream, new_stream, next_words
 from jaxdag._core.shapes import padded, rounded_up
+from jaxdag._core.spreading.devices import OnEachDevice, lanes_that_fit
 from jaxdag.orders.exact.kept import Component
 from jaxdag.orders.exact.numbers import Plain, Wide
 
@@ -107,17 +107,21 @@ class TraceBack:
     def __init__(self, components: Sequence[Component]) -> None:
         """Empties the components' tables, so that they are not held twice."""
         self.row_of = np.zeros(sum(len(component.elements) for component in components), np.int32)
-        with wide_types():
-            self.tables = jax.device_put(self._lay_out(components))
+        tables = self._lay_out(components)
+        self.tables, self._rows = OnEachDevice(tables), len(tables.is_dual)
 
     def new_stream(self, rng: np.random.Generator) -> Stream:
-        lanes = 1024 if on_cpu() else max(2**25 // len(self.tables.is_dual), 1024)
+        lanes = (
+            1024 if on_cpu() else lanes_that_fit(max(2**25 // self._rows, 1024), 24 * self._rows)
+        )
         return new_stream(rng, (lanes,), np.uint64)
 
     def points(self, rng: np.random.Generator) -> NDArray[np.float64]:
         """A batch of samples, as `[elements, samples]`."""
         with wide_types():
-            return np.asarray(_compiled_trace(self.tables, self.new_stream(rng)))[self.row_of]
+            return np.asarray(_compiled_trace(self.tables.here(), self.new_stream(rng)))[
+                self.row_of
+            ]
 
     def _lay_out(self, components: Sequence[Component]) -> Tables:
         cores = [(component, component.plan) for component in components if component.plan]

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core import graphs
-from jaxdag._core.compiling import on_cpu, wide_types
+from jaxdag._core.compiling import on_cpu
 from jaxdag._core.errors import InputError
 from jaxdag._core.shapes import padded
+from jaxdag._core.spreading.devices import OnEachDevice, lanes_that_fit
 from jaxdag.orders.polytope.lattice import Lattice
 
 _FEWEST_ROWS = 320  # its multiples fall between the usual sizes, so similar posets share a program
@@ -31,16 +32,19 @@ class Tile:
     @classmethod
     def for_device(cls, size: int) -> Self:
         if on_cpu():
-            return cls.of_one_row()
-        return cls(rows=min(padded(size // 16, 16, 4), 1024), lanes=1024, fan=8)
+            return cls.of_one_row(size)
+        return cls(
+            rows=min(padded(size // 16, 16, 4), 1024), lanes=lanes_that_fit(1024, 32 * size), fan=8
+        )
 
     @classmethod
-    def of_one_row(cls) -> Self:
-        return cls(rows=1, lanes=128 if on_cpu() else 2**14, fan=2)  # in a CPU's first-level cache
+    def of_one_row(cls, size: int) -> Self:
+        """128 lanes stay in a CPU's first-level cache."""
+        return cls(rows=1, lanes=128 if on_cpu() else lanes_that_fit(2**14, 32 * size), fan=2)
 
     def room_for_copies(self, size: int) -> int:
         """How often a poset fits into the smallest compiled program."""
-        return max(_FEWEST_ROWS // size, 1) if self.lanes == 128 else 1
+        return max(_FEWEST_ROWS // size, 1) if (self.rows, self.lanes) == (1, 128) else 1
 
 
 class Walls(NamedTuple):
@@ -67,7 +71,8 @@ class Constraints:
 
     lattice: Lattice
     tile: Tile
-    tables: Tables
+    tables: OnEachDevice
+    """`Tables`."""
     row_of: NDArray[np.intp]
     """Where each element's coordinate is kept."""
     height: int
@@ -117,8 +122,7 @@ class Constraints:
             top=lattice.dtype.type(lattice.top),
         )
         reads = 4 * blocks + 2 * len(pairs) // tile.rows
-        with wide_types():
-            return cls(lattice, tile, jax.device_put(tables), row_of, height, reads)
+        return cls(lattice, tile, OnEachDevice(tables), row_of, height, reads)
 
     @property
     def size(self) -> int:

@@ -82,7 +82,7 @@ class PerfectSampler:
         wanted: int,
     ) -> None:
         # The random scans update one element at a time, on any device.
-        tile = Tile.for_device(size) if chain == "sweep" else Tile.of_one_row()
+        tile = Tile.for_device(size) if chain == "sweep" else Tile.of_one_row(size)
         self._copies = min(tile.room_for_copies(size), max(-(-2 * wanted // tile.lanes), 1))
         self._constraints = Constraints.build(
             size, edges, lattice, slack=slack, tile=tile, copies=self._copies

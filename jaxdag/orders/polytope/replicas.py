@@ -82,7 +82,7 @@ class Replicas:
         return log_weight
 
     def _arguments(self) -> tuple[object, sweep.Chains]:
-        return self._constraints.tables, sweep.Chains._make([self._points, self._stream])
+        return self._constraints.tables.here(), sweep.Chains._make([self._points, self._stream])
 
     def _keep(self, chains: sweep.Chains, sweeps: int) -> None:
         self._points, self._stream = jax.block_until_ready(chains)

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxdag._core.indexing import at
-from jaxdag._core.random_bits import Stream, next_words
+from jaxdag._core.random_bits import Stream, next_words, scaled
 from jaxdag.orders.polytope.constraints import Tables, Walls
 
 Interval = tuple[Array, Array]
@@ -56,7 +56,7 @@ def heat_bath(
         if chain != "sweep":
             # All replicas share the choice. Any sequence of choices gives them independent samples.
             word, stream = next_words(stream)
-            block = lax.mulhi(word[0, 0], tables.blocks.astype(word.dtype)).astype(np.int32)
+            block = scaled(word[0, 0], tables.blocks.astype(word.dtype)).astype(np.int32)
         low, high = _room(tables, points, block, None)(lane_slack[None])
         if chain == "relocation":
             offer, stream = _draw((0 * low, 0 * low + tables.top), stream)
@@ -148,7 +148,7 @@ def _nearest(
                 wall = nearer(wall, shift(found, slack[k][:, None]))
             return wall
 
-        wall = lax.full((rows, points.shape[1]), start, points.dtype)
+        wall = lax.full_like(points, start, shape=(rows, points.shape[1]))
         return lax.fori_loop(at(walls.starts, index), at(walls.starts, index + 1), read_slot, wall)
 
     return side(2 * block, 0, lax.max, lax.sub), side(2 * block + 1, top, lax.min, lax.add)
@@ -157,7 +157,7 @@ def _nearest(
 def _draw(interval: Interval, stream: Stream) -> tuple[Array, Stream]:
     """A uniform integer in the interval, which rises with either end for a fixed word."""
     word, stream = next_words(stream)
-    offset = lax.mulhi(_length(interval, 0).astype(word.dtype), word)
+    offset = scaled(word, _length(interval, 0).astype(word.dtype))
     return interval[0] + offset.astype(interval[0].dtype), stream
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core import graphs
+from jaxdag._core.spreading.records import Record
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
 from jaxdag.orders.polytope.constraints import Constraints, Tile
@@ -33,16 +34,22 @@ class Relaxation:
     @classmethod
     def search(cls, parts: Sequence[graphs.Adjacency], tries: int, job: Job) -> Self:
         """The best of a forest and of `tries` series-parallel relaxations."""
-        relaxed = graphs.side_by_side(
-            polynomial.closest(
-                part, typical_points(part, job.rng, job.meter), tries, job.rng, job.meter
+        own = job.branch()
+
+        def found() -> Record:
+            relaxed = graphs.side_by_side(
+                polynomial.closest(
+                    part, typical_points(part, own.rng, job.meter), tries, own.rng, job.meter
+                )
+                for part in parts
             )
-            for part in parts
-        )
-        poset = graphs.side_by_side(parts)
-        dropped = [sorted(set(own) - set(kept)) for own, kept in zip(poset, relaxed, strict=True)]
-        volume = polynomial.log_volume(relaxed, job.meter)
-        return cls(len(poset), graphs.edge_array(relaxed), graphs.edge_array(dropped), volume)
+            volume = polynomial.log_volume(relaxed, job.meter)
+            return graphs.edge_array(relaxed), volume.log_value, volume.log_lower, volume.log_upper
+
+        kept, *volume = job.run.keep("relaxation", found, job.meter)
+        edges = graphs.edge_array(poset := graphs.side_by_side(parts))
+        is_kept = np.isin(edges @ [len(poset), 1], kept @ [len(poset), 1])
+        return cls(len(poset), kept, edges[~is_kept], Factor(*volume))
 
     def path(self, lattice: Lattice, tile: Tile | None = None) -> Constraints:
         """The kept relations as hard constraints, and the dropped ones as soft."""

@@ -12,14 +12,20 @@ from numpy.typing import NDArray
 from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
+from jaxdag._core.spreading.records import Record
 from jaxdag._core.stopping import RateProduct, trials_until
-from jaxdag._core.workers import run_seeded
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.telescope.samplers import Source
-from jaxdag.orders.telescope.sorting import Comparison, is_chain, partition_step
+from jaxdag.orders.telescope.sorting import (
+    Comparison,
+    from_arrays,
+    is_chain,
+    partition_step,
+    to_arrays,
+)
 
 _MOST_ELEMENTS = 1024  # of a part; all its intermediate posets are kept
 _PILOT_SAMPLES = 192
@@ -34,30 +40,37 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
         )
     log_distance = math.log(job.delta) + math.log(_SWAP_SHARE / _MOST_SAMPLES)
     source = Source(job.options.sampler, Lattice(16), log_distance, job.meter)
-    comparisons, factorials = _sort(parts, source, job)
-    known = Factor.of_factorials(factorials)
+    factorials, *fields = job.run.keep(
+        "comparisons", partial(_sort, parts, source, job.branch()), job.meter
+    )
+    known, comparisons = Factor.of_factorials(dict(factorials.tolist())), from_arrays(*fields)
 
     sizes = [len(comparison.successors) for comparison in comparisons]
     source = replace(source, lattice=Lattice.fine(sizes, job.log_error))
     bias = source.lattice.log_bias(sizes)
     product = RateProduct(job.delta * (1 - _SWAP_SHARE * (job.options.sampler == "swap")))
     failure_rates, samples = sum(1 - comparison.guess for comparison in comparisons), 0
+
+    def so_far() -> Factor:
+        lower, upper = product.interval()
+        return Factor.product([known, Factor.between(lower - bias, upper + bias)])
+
+    job.offer(so_far)
     while plan := product.next_round(failure_rates, job.log_error - bias - known.radius):
-        successes, order = plan
+        name = f"round from {samples}"
+        successes, order = job.run.keep(f"plan of {name}", partial(tuple, plan), job.meter)
         job.meter.expect_items(sum(size**2 for size in sizes))
-        trials = run_seeded(partial(_trials, source, successes), comparisons, job.rng, job.meter)
+        task = partial(_trials, source, successes)
+        trials = [n for (n,) in job.run.spread(name, task, comparisons, job.rng, job.meter)]
         product.add(trials, successes, order)
         failure_rates, samples = sum(1 - successes / n for n in trials), samples + sum(trials)
 
-    lower, upper = product.interval()
     work = Work(updates=job.meter.done, samples=samples)
-    return Factor.product([known, Factor(product.estimate(), lower - bias, upper + bias, work)])
+    return replace(so_far(), log_value=known.log_value + product.estimate(), work=work)
 
 
-def _sort(
-    parts: Sequence[graphs.Adjacency], source: Source, job: Job
-) -> tuple[list[Comparison], Counter[int]]:
-    """The comparisons, and the factorials that decomposition splits off between them."""
+def _sort(parts: Sequence[graphs.Adjacency], source: Source, job: Job) -> Record:
+    """The factorials that decomposition splits off between the comparisons, and then those."""
 
     def draw(successors: graphs.Adjacency) -> NDArray:
         return next(source.positions(successors, job.rng, _PILOT_SAMPLES))
@@ -74,16 +87,16 @@ def _sort(
             pending += pieces.parts.elements()
         elif not is_chain(poset):
             pending.append(poset)
-    return comparisons, factorials
+    return np.array(list(factorials.items()), int).reshape(-1, 2), *to_arrays(comparisons)
 
 
 def _trials(
     source: Source, successes: int, comparison: Comparison, rng: np.random.Generator
-) -> int:
+) -> tuple[int]:
     pair = lower, upper = comparison.lower, comparison.upper
     wanted = math.ceil(1.1 * successes / comparison.guess)
     batches = source.positions(comparison.successors, rng, wanted, pair)
     outcomes = (positions[lower] <= positions[upper] for positions in batches)
     trials = trials_until(successes, lambda _: next(outcomes))
     source.meter.tick(len(comparison.successors) ** 2)
-    return trials
+    return (trials,)

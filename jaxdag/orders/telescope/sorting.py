@@ -23,6 +23,25 @@ class Comparison:
     guess: float
 
 
+def to_arrays(comparisons: list[Comparison]) -> tuple[NDArray, NDArray, NDArray]:
+    edges = [graphs.edge_array(own.successors).astype(np.int16) for own in comparisons]
+    sizes = [
+        (len(c.successors), len(e), c.lower, c.upper)
+        for c, e in zip(comparisons, edges, strict=True)
+    ]
+    return np.array(sizes), np.vstack(edges), np.array([own.guess for own in comparisons])
+
+
+def from_arrays(sizes: NDArray, edges: NDArray, guesses: NDArray) -> list[Comparison]:
+    each = zip(
+        sizes.tolist(), np.split(edges, sizes[:-1, 1].cumsum()), guesses.tolist(), strict=True
+    )
+    return [
+        Comparison(graphs.adjacency(size, own.tolist()), lower, upper, guess)
+        for (size, _, lower, upper), own, guess in each
+    ]
+
+
 def partition_step(
     successors: graphs.Adjacency,
     pivot_rule: Pivot,

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from jaxdag._core import graphs
 from jaxdag._core.results import TpaRuns, Work
-from jaxdag._core.stopping import poisson_ceiling, poisson_runs
-from jaxdag._core.workers import run_seeded
+from jaxdag._core.stopping import poisson_ceiling, poisson_interval, poisson_runs
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
@@ -21,7 +20,7 @@ from jaxdag.orders.relaxations.relaxation import Relaxation
 from jaxdag.orders.tpa.pool import Ladder, run_lengths
 
 _PILOT_SHARE = 0.02  # of delta
-_MOST_TASKS = 16
+_USUAL_TASKS, _MOST_TASKS = 16, 1024
 _RUNS_PER_LANE = 12  # fewer leave many lanes idle while the last runs finish
 
 
@@ -41,23 +40,33 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
         return Ladder(relaxation.path(lattice, tile), relaxation.dropped, levels, sweeps)
 
     tile = Tile.for_device(len(poset))
-    pilot, _ = _runs(ladder(tile, len(relaxation.dropped) / 2), tile.lanes // 2, job)
+    pilot, *_ = _runs("pilot", ladder(tile, len(relaxation.dropped) / 2), tile.lanes // 2, job)
+
+    def so_far() -> Factor:
+        # When the job is stopped may depend on the lengths, so every prefix gets a share of delta.
+        lengths = np.concatenate([pilot, *(record[0] for record in job.run.finished("runs"))])
+        low, high = poisson_interval(int(lengths.sum()), job.delta / (_MOST_TASKS + 1))
+        centre, error = known.log_value, job.log_error - allowed
+        return Factor.between(
+            centre - high / len(lengths) - error, centre - low / len(lengths) + error
+        )
+
+    job.offer(so_far)
     ceiling = poisson_ceiling(int(pilot.sum()), _PILOT_SHARE * job.delta) / len(pilot)
     runs = poisson_runs(ceiling, allowed, (1 - _PILOT_SHARE) * job.delta)
     if tile.rows == 1 and runs >= 4 * tile.lanes * _RUNS_PER_LANE:
         tile = replace(tile, lanes=4 * tile.lanes)  # spreads the host's work over more lanes
-    final = ladder(tile, ceiling)
     job.meter.expect_items(runs)
-    lengths, visits = _runs(final, runs, job)
+    lengths, visits, levels = _runs("runs", ladder(tile, ceiling), runs, job)
 
-    log_volumes = relaxation.volume.log_value - (visits.sum() - visits.cumsum()) / runs
+    log_volumes = relaxation.volume.log_value - (visits.sum() - visits.cumsum()) / len(lengths)
     value = known.log_value - lengths.mean()
     return Factor(
         value,
         value - job.log_error,
         value + job.log_error,
-        Work(updates=job.meter.done, samples=int(lengths.sum()) + runs),
-        TpaRuns(lengths, final.levels / lattice.top, log_volumes),
+        Work(updates=job.meter.done, samples=int(lengths.sum()) + len(lengths)),
+        TpaRuns(lengths, levels / lattice.top, log_volumes),
     )
 
 
@@ -68,11 +77,15 @@ def _levels(top: int, size: int, log_ratio: float) -> NDArray[np.int64]:
     return np.unique((np.geomspace(bend, top + bend, count) - bend).round().astype(np.int64))
 
 
-def _runs(ladder: Ladder, runs: int, job: Job) -> tuple[NDArray, NDArray]:
-    """Every run that starts is finished, so that short runs are not favoured."""
+def _runs(name: str, ladder: Ladder, runs: int, job: Job) -> tuple[NDArray, NDArray, NDArray]:
+    """The lengths, visits and levels. Every run is finished, lest short ones be favoured."""
     per_task = _RUNS_PER_LANE * ladder.constraints.tile.lanes // 2
-    tasks = min(max(2 * (runs // (2 * per_task)), 1), _MOST_TASKS)
-    shares = [runs // tasks + (task < runs % tasks) for task in range(tasks)]
-    task = partial(run_lengths, ladder, meter=job.meter)
-    lengths, visits = zip(*run_seeded(task, shares, job.rng, job.meter), strict=True)
-    return np.concatenate(lengths), np.sum(visits, axis=0)
+    tasks = max(2 * (runs // (2 * per_task)), 1)
+    tasks = min(tasks, max(2 * (tasks // 8), _USUAL_TASKS), _MOST_TASKS)
+    plan = (runs // tasks + (np.arange(tasks) < runs % tasks), ladder.levels)
+    shares, levels = job.run.keep(f"plan of {name}", lambda: plan, job.meter)
+    task = partial(run_lengths, replace(ladder, levels=levels), meter=job.meter)
+    lengths, visits = zip(
+        *job.run.spread(name, task, shares.tolist(), job.rng, job.meter), strict=True
+    )
+    return np.concatenate(lengths), np.sum(visits, axis=0), levels

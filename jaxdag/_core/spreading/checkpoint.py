@@ -1,0 +1,70 @@
+"""Keeps the finished steps of a run in a file. docs/formats.md describes the format."""
+
+import hashlib
+import os
+import re
+import threading
+import time
+from pathlib import Path
+
+from jaxdag._core.errors import InputError
+from jaxdag._core.files import remove_leftovers, replacing
+from jaxdag._core.spreading.records import Record, decode, encode
+
+VERSION = 1
+
+_OPENING = re.compile(rb"jaxdag checkpoint ([0-9]{1,9}) ([0-9a-f]{64})\n")
+_SHORTEST_PAUSE, _PAUSE_PER_SECOND = 1.0, 20  # writing takes at most a twentieth of the time
+
+
+class Checkpoint:
+    """Reads the file if there is one. Nothing is written before the first `put`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path, self._lock = Path(path), threading.RLock()
+        self._next_write, self._is_changed = 0.0, False
+        try:
+            self.records = self._read()
+        except OSError as error:
+            raise self.refusal(f"cannot be read: {error.strerror}") from None
+
+    def put(self, name: str, record: Record) -> None:
+        with self._lock:
+            self.records[name], self._is_changed = record, True
+            if time.monotonic() >= self._next_write:
+                self.write()
+
+    def write(self) -> None:
+        with self._lock:
+            if not self._is_changed:
+                return
+            began, content = time.monotonic(), encode(self.records)
+            opening = f"jaxdag checkpoint {VERSION} {hashlib.sha256(content).hexdigest()}\n"
+            try:
+                if not self._next_write:
+                    remove_leftovers(self.path)
+                with replacing(self.path) as file:
+                    file.writelines([opening.encode(), content])
+            except OSError as error:
+                raise InputError(f"cannot write {self.path}: {error.strerror}") from None
+            ended, self._is_changed = time.monotonic(), False
+            self._next_write = ended + max(_SHORTEST_PAUSE, _PAUSE_PER_SECOND * (ended - began))
+
+    def refusal(self, reason: str) -> InputError:
+        return InputError(f"the checkpoint {self.path} {reason}. It is left as it is")
+
+    def _read(self) -> dict[str, Record]:
+        if not self.path.exists() and self.path.parent.is_dir():
+            return {}
+        with self.path.open("rb") as file:
+            if not (opening := _OPENING.fullmatch(file.readline(100))):
+                raise self.refusal("is damaged, or is some other file")
+            if int(opening[1]) != VERSION:
+                raise self.refusal(f"has format {int(opening[1])}, and this jaxdag reads {VERSION}")
+            content = file.read()
+        try:
+            if hashlib.sha256(content).hexdigest() == opening[2].decode():
+                return decode(content)
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+            pass
+        raise self.refusal("is damaged")

@@ -1,0 +1,184 @@
+"""A run as named steps, whose results depend on neither the layout nor on interruptions."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from jaxdag._core.progress import Meter, tally
+from jaxdag._core.seeds import Key, seed_of
+from jaxdag._core.spreading import devices, hosts
+from jaxdag._core.spreading.checkpoint import Checkpoint
+from jaxdag._core.spreading.records import Record
+from jaxdag._core.workers import run_all
+
+CheckpointPath = str | os.PathLike[str] | None
+
+_OWN = "own "  # starts the names of records that stay on their host
+
+
+class Run:
+    """`identity` says what is computed. Its `repr` must be the same in every process."""
+
+    def __init__(self, identity: Any, key: Key, checkpoint: CheckpointPath = None) -> None:
+        self._hosts, self._identity, self._key, self._path = (
+            hosts.group.get(),
+            identity,
+            key,
+            checkpoint,
+        )
+        self._checkpoint: Checkpoint | None = None
+        self._latest: tuple[str, list[Record | None]] = ("", [])
+        self.seed = seed_of(key)
+        """A checkpoint's takes the place of a fresh one."""
+
+    @classmethod
+    def alone(cls) -> Self:
+        """For a side job that each host does for itself. It needs no `with`."""
+        run = cls((), 0)
+        run._hosts = None
+        return run
+
+    def __enter__(self) -> Self:
+        if self._path is None and self._hosts is None:
+            return self
+        self._digest, records, error = _digest(self._identity), {}, None
+        if self._path is not None:
+            host = f".{self._hosts.index}" if self._hosts and self._hosts.index else ""
+            try:
+                self._checkpoint = Checkpoint(os.fspath(self._path) + host)
+                records = self._accept(self._checkpoint.records)
+            except Exception as caught:
+                if self._hosts is None:
+                    raise
+                error = caught
+        if self._hosts is not None:  # all must skip the same steps
+            shared = {name: record for name, record in records.items() if not name.startswith(_OWN)}
+            records |= self._accept(self._exchange("resume", shared, error))
+        if self._checkpoint is not None:
+            seed = np.frombuffer(hex(self.seed).encode(), np.uint8)
+            self._checkpoint.records = records | {"input": (self._digest,), "seed": (seed,)}
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        try:
+            # A host that fails on its own must not leave the others waiting.
+            if self._hosts is not None and (error is None or error is not self._hosts.failure):
+                self._exchange("end", {}, error)
+        finally:
+            if self._checkpoint is not None:
+                self._checkpoint.write()
+
+    @property
+    def width(self) -> int:
+        """The devices of all hosts."""
+        return len(devices.available()) * (self._hosts.count if self._hosts else 1)
+
+    @property
+    def is_kept(self) -> bool:
+        return self._checkpoint is not None
+
+    def keep(self, name: str, step: Callable[[], Record], meter: Meter) -> Record:
+        """The step's result, or an earlier run's. It must draw from a generator of its own."""
+        if (record := self._stored(name)) is not None:
+            meter.add(record[-1])
+        else:
+            self._store(name, record := _with_work(step))
+        return record[:-1]
+
+    def confirm(self, name: str, facts: Any) -> None:
+        """For what is worked out again, and on which stored results depend."""
+        if self._checkpoint is None:
+            return
+        if (stored := self._stored(name)) is None:
+            self._store(name, (_digest(facts),))
+        elif not np.array_equal(stored[0], _digest(facts)):
+            raise self._checkpoint.refusal(f"was made with another {name}")
+
+    def stash(self, name: str, record: Record) -> None:
+        """For the unfinished work of a task, which it could also redo."""
+        self._store(_OWN + name, record)
+
+    def stashed(self, name: str) -> Record | None:
+        return self._stored(_OWN + name)
+
+    def spread(
+        self,
+        name: str,
+        task: Callable[[Any, np.random.Generator], Record],
+        shares: Sequence[Any],
+        rng: np.random.Generator,
+        meter: Meter,
+        *,
+        keep: bool = True,
+    ) -> list[Record]:
+        """`task` on each share. Share i has generator i, and its host and device follow from i."""
+        results = [self._stored(f"{name} {i}") if keep else None for i in range(len(shares))]
+        self._latest, generators = (name, results), rng.spawn(len(shares))
+        meter.add(sum(record[-1] for record in results if record))
+        host, count = (self._hosts.index, self._hosts.count) if self._hosts else (0, 1)
+        own = devices.available()
+
+        def finish(index: int, record: Record) -> None:
+            results[index] = record
+            if keep:
+                self._store(f"{name} {index}", record)
+
+        def run(index: int) -> None:
+            hosts.group.set(None)
+            step = partial(_with_work, partial(task, shares[index], generators[index]))
+            finish(index, devices.run_on(own[index // count % len(own)], step))
+
+        missing = [index for index in range(host, len(shares), count) if results[index] is None]
+        run_all([partial(run, index) for index in missing], meter, threads=devices.threads())
+        if self._hosts is not None:
+            found = self._exchange(
+                f"{name} {self.seed}", {str(i): results[i] or () for i in missing}
+            )
+            for index, record in found.items():
+                if results[int(index)] is None:
+                    meter.add(record[-1])
+                    finish(int(index), record)
+        return self.finished(name)
+
+    def finished(self, name: str) -> list[Record]:
+        """Of the last `spread`, if it had this name: the results before the first that is missing.
+
+        A stopping rule must see no others, or it would favour the tasks that finish early.
+        """
+        results = self._latest[1] if self._latest[0] == name else []
+        return [record[:-1] for record in itertools.takewhile(bool, results) if record]
+
+    def _accept(self, records: dict[str, Record]) -> dict[str, Record]:
+        if records and self._checkpoint is not None:
+            if not np.array_equal(records.get("input", [[]])[0], self._digest):
+                raise self._checkpoint.refusal("belongs to another input, or to other options")
+            seed = int(records["seed"][0].tobytes(), 16)
+            if self._key is not None and seed != self.seed:
+                raise self._checkpoint.refusal(f"belongs to the seed {seed}")
+            self.seed = seed
+        return records
+
+    def _exchange(self, topic: str, records: dict, error: BaseException | None = None) -> dict:
+        assert self._hosts is not None
+        return self._hosts.exchange(f"{self._digest.tobytes().hex()} {topic}", records, error)
+
+    def _stored(self, name: str) -> Record | None:
+        return None if self._checkpoint is None else self._checkpoint.records.get(name)
+
+    def _store(self, name: str, record: Record) -> None:
+        if self._checkpoint is not None:
+            self._checkpoint.put(name, record)
+
+
+def _with_work(step: Callable[[], Record]) -> Record:
+    with tally() as work:
+        return (*step(), sum(work))
+
+
+def _digest(facts: Any) -> np.ndarray:
+    return np.frombuffer(hashlib.sha256(repr(facts).encode()).digest(), np.uint8)

@@ -1,0 +1,34 @@
+site_name: jaxdag
+theme:
+  name: readthedocs
+  highlightjs: false
+hooks: [docs/hooks.py]
+exclude_docs: "*.py"
+validation:
+  anchors: warn
+  omitted_files: warn
+markdown_extensions: [tables, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_source: false
+            separate_signature: true
+            show_if_no_docstring: true
+            extensions: [docs/docstrings.py]
+            docstring_options:
+              warn_missing_types: false
+nav:
+  - index.md
+  - conventions.md
+  - Families: [orders.md, dags.md, equivalence-classes.md, mixing.md]
+  - formats.md
+  - scaling.md
+  - guarantees.md
+  - Methods: [methods.md, annealing.md, exact-counting.md, dag-methods.md, thesis.md]
+  - benchmarks.md
+  - api.md
+  - contributing.md

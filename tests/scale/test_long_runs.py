@@ -1,0 +1,203 @@
+import itertools
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from jaxdag import InputError, Interrupted, TimeLimitError, mixing, orders
+from jaxdag._core.progress import Meter
+from jaxdag._core.spreading import checkpoint
+from jaxdag._core.spreading.run import Run
+from jaxdag.orders.bounds import rough_bounds
+from tests.reference import hook_length_formula
+
+ROOT = Path(__file__).parents[2]
+SMALL, GRID = orders.families.grid(3, 4), orders.families.grid(6, 6)
+JOBS = {
+    "anneal": (GRID, 0.02),
+    "tpa": (GRID, 0.1),
+    "armc": (GRID, 0.007),
+    "telescope": (SMALL, 0.05),
+}
+
+
+def stopping(monkeypatch, after, error=TimeLimitError):
+    """Stops a job at that report of progress. Returns the counter of the reports."""
+    calls = itertools.count()
+
+    def advance(self, work):
+        if next(calls) >= after:
+            raise error("stop")
+        self.add(work)
+
+    monkeypatch.setattr(Meter, "advance", advance)
+    return calls
+
+
+@pytest.mark.parametrize("method", JOBS)
+def test_a_stopped_count_has_an_interval_and_resumes(method, monkeypatch, tmp_path):
+    (poset, epsilon), path = JOBS[method], tmp_path / "run"
+    truth = math.log(hook_length_formula([4] * 3 if poset is SMALL else [6] * 6))
+    options = {"method": method, "epsilon": epsilon, "delta": 0.001, "max_memory": 2e4}
+    calls = stopping(monkeypatch, math.inf)
+    unbroken, reports, widths = orders.count(poset, key=3, **options), next(calls), []
+    for share, error in (0.01, TimeLimitError), (0.5, KeyboardInterrupt), (0.9, TimeLimitError):
+        path.unlink(missing_ok=True)
+        stopping(monkeypatch, share * reports, error)
+        with pytest.raises(Interrupted if error is KeyboardInterrupt else error) as stop:
+            orders.count(poset, key=3, checkpoint=path, **options)
+        partial = stop.value.partial
+        assert partial.wider_than_asked
+        assert partial.log_lower < truth < partial.log_upper
+        widths.append(partial.log_upper - partial.log_lower)
+    assert method == "telescope" or widths[-1] < widths[0] / 10
+
+    calls = stopping(monkeypatch, math.inf)
+    assert orders.count(poset, checkpoint=path, **options) == unbroken
+    assert next(calls) < 0.7 * reports
+    assert orders.count(poset, checkpoint=path, **options) == unbroken
+
+
+@pytest.mark.parametrize("chain", ["swap", "own"])
+def test_a_stopped_mixing_run_resumes(chain, monkeypatch, tmp_path):
+    built = mixing.insertion(SMALL)
+    if chain == "own":
+        chain = mixing.Chain(lambda key, state: built.step(key, state), built.init, built.order)
+    options = {"replicas": 4096, "checkpoint": tmp_path / "run"}
+    calls = stopping(monkeypatch, math.inf)
+    unbroken = mixing.estimate(SMALL, chain, replicas=4096, key=3)
+    reports, lowers = next(calls), []
+    while True:
+        stopping(monkeypatch, reports // 7)
+        try:
+            resumed = mixing.estimate(SMALL, chain, key=None if lowers else 3, **options)
+            break
+        except TimeLimitError as stop:
+            assert (stop.partial.wider_than_asked, stop.partial.upper) == (True, None)
+            lowers.append(stop.partial.lower)
+            assert len(lowers) < 30
+    assert 0 == lowers[0] < lowers[-1] <= unbroken.lower
+    assert np.array_equal(resumed.curve, unbroken.curve)
+    assert (resumed.start, resumed.seed) == (unbroken.start, 3)
+    with pytest.raises(InputError, match="another chain, or other events|other options"):
+        mixing.estimate(SMALL, chain, events=lambda order: order[:3] == 1, **options)
+
+
+def test_only_the_finished_prefix_counts():
+    second_is_done, run = threading.Event(), Run((), 0)
+
+    def task(share, _):
+        if share == 1:
+            second_is_done.wait(0.5)
+            raise TimeLimitError
+        second_is_done.set() if share else None
+        return (share,)
+
+    with pytest.raises(TimeLimitError):
+        run.spread("round", task, range(4), np.random.default_rng(0), Meter("", False))
+    assert run.finished("round") == [(0,)]
+
+
+def test_rough_bounds_hold():
+    for seed in range(40):
+        poset = orders.families.random_dag(seed % 12, 3, key=seed) if seed % 12 > 3 else SMALL
+        bounds = rough_bounds(poset._successors)
+        assert bounds.log_lower <= orders.count(poset).log_count <= bounds.log_upper
+
+
+def test_other_and_damaged_checkpoints_are_left_alone(tmp_path):
+    path, options = tmp_path / "run", {"method": "anneal", "key": 1}
+    orders.count(SMALL, checkpoint=path, **options)
+    whole = path.read_bytes()
+
+    def assert_refused(content, message, poset=SMALL, **changes):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            orders.count(poset, checkpoint=path, **options | changes)
+        assert (path.read_bytes(), os.listdir(tmp_path)) == (content, ["run"])  # noqa: PTH208
+
+    assert_refused(whole, "another input", GRID)
+    assert_refused(whole, "other options", epsilon=0.2)
+    assert_refused(whole, "the seed 1", key=2)
+    assert_refused(b"my thesis", "some other file")
+    assert_refused(whole.replace(b"checkpoint 1", b"checkpoint 2"), "format 2")
+    for place in range(0, len(whole), 97):
+        assert_refused(whole[:place], "damaged")
+        assert_refused(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :], "damaged")
+    with pytest.raises(InputError, match="No such file"):
+        orders.count(SMALL, checkpoint=tmp_path / "missing" / "run", **options)
+    with pytest.raises(InputError, match="one count"):
+        orders.count_many([SMALL], checkpoint=path)
+
+
+@pytest.mark.parametrize("name", ["anneal", "tpa", "armc", "telescope", "mixing"])
+def test_stored_checkpoints_of_format_1_resume(name, tmp_path):
+    """These files must never be made anew: they stand for what users have stored."""
+    if mixing.replicas.chunk_size(1) != 1024:
+        pytest.skip("they were made on a CPU")
+    (path := tmp_path / "run").write_bytes((Path(__file__).parent / "format-1" / name).read_bytes())
+    before = checkpoint.Checkpoint(path).records
+    if name == "mixing":
+        result = mixing.estimate(SMALL, replicas=2048, start=SMALL.labels, checkpoint=path)
+        assert result.mixed
+    else:
+        poset, rows = (GRID, [6] * 6) if name == "armc" else (SMALL, [4] * 3)
+        result = orders.count(poset, method=name, epsilon=0.04, max_memory=2e4, checkpoint=path)
+        assert result.log_lower < math.log(hook_length_formula(rows)) < result.log_upper
+    after = checkpoint.Checkpoint(path).records
+    assert (result.seed, len(after) > len(before)) == (5, True)
+    for step in (step for step in before if not step.startswith("own")):
+        assert all(map(np.array_equal, before[step], after[step]))
+
+
+@pytest.fixture
+def start(tmp_path):
+    def started(*arguments):
+        command = [sys.executable, "-m", "jaxdag", *map(str, arguments), "--json"]
+        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+        return subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, cwd=ROOT)
+
+    # Children would inherit an ignored SIGINT, as background jobs have it.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield started
+    signal.signal(signal.SIGINT, previous)
+
+
+def wait_for_growth(path, process):
+    size = path.stat().st_size if path.exists() else 2000
+    while process.poll() is None and not (path.exists() and path.stat().st_size > size):
+        time.sleep(0.01)
+
+
+def test_the_same_command_resumes_after_kill_9_and_ctrl_c(start, tmp_path):
+    command = ["orders", "count", "examples/house.csv", "--method", "anneal", "--epsilon", 0.0015]
+    path = tmp_path / "run"
+    for signal_number in signal.SIGKILL, signal.SIGINT:
+        process = start(*command, "--checkpoint", path)
+        wait_for_growth(path, process)
+        process.send_signal(signal_number)
+        out = process.communicate(timeout=60)[0]
+    partial = json.loads(out)
+    assert (process.returncode, partial["wider_than_asked"]) == (130, True)
+    assert partial["log_upper"] - partial["log_lower"] < 1
+
+    resumed = json.loads(start(*command, "--checkpoint", path).communicate(timeout=200)[0])
+    unbroken = start(*command, "--seed", partial["seed"]).communicate(timeout=200)[0]
+    assert resumed == json.loads(unbroken)
+
+
+def test_a_repeated_command_compiles_nothing(start, tmp_path):
+    for command in ["orders", "count", "--method", "anneal"], ["mixing", "--replicas", 2048]:
+        compiled = []
+        for _ in range(2):
+            start(*command, "examples/house.csv").communicate(timeout=200)
+            compiled.append(set((tmp_path / "cache" / "jaxdag").glob("*-cache")))
+        assert compiled[0] == compiled[1] != set()
