@@ -28,7 +28,7 @@ from jaxdag.orders.relaxations.relaxation import Relaxation
 _PILOT_NOISE = 2.0
 _NOISES = np.geomspace(0.01, 1.5, 100)  # above this, noise grows faster than runs shorten
 _CAUTION = 1.1  # falling just short costs a whole batch
-_MOST_BATCHES_AT_ONCE = 512
+_MOST_BATCHES_AT_ONCE = 1024
 
 
 def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
@@ -54,14 +54,14 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
         meter.expect(forecast * 2 * (schedule.sweeps + past) * path.size * lanes)
 
         batches = min(-(-forecast // 2), _MOST_BATCHES_AT_ONCE)  # the rest is planned afresh
-        task = partial(runs.batch, path, schedule, (outer, inner), meter)
+        task = partial(runs.pair, path, schedule, (outer, inner), meter)
         try:
-            found = job.run.spread(name, task, [False, True] * batches, job.rng, meter)
+            found = job.run.spread(name, task, range(batches), job.rng, meter)
         finally:  # if the job is stopped, the batches before the first unfinished one still count
             evidence.add(job.run.finished(name), stake, path, schedule)
         noise = min(evidence.bets.recent_noise(batches * lanes), 4 * _PILOT_NOISE)
         difficulty = max(noise * schedule.sweeps, difficulty / 2)
-        schedule = schedule.evened([record[1:] for record in found[1::2]])
+        schedule = schedule.evened([record[1:] for record in found])
 
     return replace(evidence.as_factor(), work=Work(updates=meter.done, samples=len(evidence.bets)))
 
@@ -80,11 +80,10 @@ class _Evidence:
     def add(
         self, batches: list[Record], stake: float, path: Constraints, schedule: Schedule
     ) -> None:
-        """Reverse and forward batches take turns."""
-        if pairs := len(batches) // 2:
-            totals = np.array([record[0] for record in batches[: 2 * pairs]])
+        if batches:
+            totals = np.hstack([record[0] for record in batches])
             self.rounding = max(self.rounding, runs.rounding_error(path, schedule, totals))
-            self.bets.add(totals[1::2].ravel(), totals[0::2].ravel(), stake)
+            self.bets.add(totals[0], totals[1], stake)
 
     def as_factor(self) -> Factor:
         lower, upper = self.bets.interval()

@@ -58,18 +58,24 @@ def log_weights(
     return np.array([replicas.anneal(*schedule.window(w), forward=forward) for w in windows])
 
 
-def batch(
+def pair(
     path: Constraints,
     schedule: Schedule,
     ends: tuple[End, End],
     meter: Meter,
-    forward: bool,
+    _: object,
     rng: np.random.Generator,
 ) -> Record:
-    """The log weights of a batch of runs from the outer end or the inner, and their `variation`."""
-    halves = run_all([partial(ends[not forward].draw, own, meter) for own in rng.spawn(2)], meter)
-    weights = log_weights(path, schedule, np.hstack(halves), forward, rng, meter)
-    return weights.sum(axis=0), *variation(weights)
+    """`[2, lanes]` log weights of runs from the outer end and the inner, and their `variation`."""
+    draws = [partial(end.draw, own, meter) for end in ends[::-1] for own in rng.spawn(2)]
+    halves = run_all(draws, meter)  # the slower first
+    starts = zip([halves[2:], halves[:2]], [True, False], rng.spawn(2), strict=True)
+    tasks = [
+        partial(log_weights, path, schedule, np.hstack(s), way, own, meter)
+        for s, way, own in starts
+    ]
+    forward, reverse = run_all(tasks, meter)
+    return np.array([forward.sum(axis=0), reverse.sum(axis=0)]), *variation(forward)
 
 
 def rounding_error(path: Constraints, schedule: Schedule, totals: NDArray) -> float:

@@ -17,6 +17,7 @@ from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.factor import Factor
 
 _FEWEST_TO_SPLIT = 4
+_LARGE_TREE = 600  # counting one takes quadratic time, and a cut costs only about a nat
 _WALKS = 3  # greedy searches for each peeling
 _PATIENCE = 3  # peelings in a row that may fail to improve
 
@@ -111,11 +112,30 @@ class _Search:
             preferences.append([*_long_chains(covers, self._rng), *by_gap])
 
         def spanned(edges: list[list[int]]) -> _Candidate:
-            kept = sorted(graphs.spanning_edges(len(nodes), edges))
+            kept = _cut_up(len(nodes), graphs.spanning_edges(len(nodes), edges))
             volume = log_volume(graphs.adjacency(len(nodes), kept), self._meter)
             return _Candidate(volume.log_value, [(nodes[a], nodes[b]) for a, b in kept])
 
         return min(map(spanned, preferences), key=lambda candidate: candidate.log_volume)
+
+
+def _cut_up(size: int, edges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Cuts off each branch of the forest as soon as it is large."""
+    neighbours, kept = graphs.undirected(graphs.adjacency(size, edges)), set(edges)
+    left, weight = list(map(len, neighbours)), [1] * size
+    leaves = [node for node in range(size) if left[node] == 1]
+    for node in leaves:
+        left[node] = 0
+        for other in neighbours[node]:
+            if not left[other]:
+                continue
+            if weight[node] < _LARGE_TREE:
+                weight[other] += weight[node]
+            else:
+                kept -= {(node, other), (other, node)}
+            left[other] -= 1
+            leaves += [other] * (left[other] == 1)
+    return sorted(kept)
 
 
 def _long_chains(covers: graphs.Adjacency, rng: np.random.Generator) -> Iterator[list[int]]:
