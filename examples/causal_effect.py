@@ -29,7 +29,7 @@ def effect(data, cause, outcome, parents):
 
 if __name__ == "__main__":
     data = simulate(5000, np.random.default_rng(0))
-    learned = dags.best(dags.score(data, "bge")).to_networkx()
+    learned = dags.best(dags.score(data, "bge"))
     for known in [], [("age", "exercise")]:
         # For a class too large to list, use mec.sample(learned, 1000, required=known).
         members = list(mec.iterate(learned, required=known))

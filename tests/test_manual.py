@@ -79,3 +79,9 @@ def test_the_causal_effect_example(capsys):
     runpy.run_path(str(ROOT / "examples" / "causal_effect.py"), run_name="__main__")
     ranges = re.findall(r"between (\S+) and (\S+)", capsys.readouterr().out)
     assert ranges == [("-0.9", "0.0"), ("-0.9", "-0.9")]
+
+
+def test_the_own_chain_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "own_chain.py"))
+    swap, *_, own = map(int, re.findall(r"about (\d+)", capsys.readouterr().out))
+    assert 5 < swap / own < 15  # it tries about half of the 19 pairs in a step

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.errors import InputError
+from jaxdag._core.headers import named_columns
 from jaxdag._core.labels import as_pair, in_fixed_order, is_graph
 
 
@@ -99,6 +100,8 @@ class Arcs(NamedTuple):
         """From a graph of networkx, pgmpy or causal-learn, successors, a matrix, or pairs."""
         if isinstance(source, cls):
             return source
+        if hasattr(source, "to_arcs"):  # our own graphs and results
+            return source.to_arcs()
         if hasattr(source, "directed_edges") and hasattr(source, "undirected_edges"):  # pgmpy
             lines = sorted(source.undirected_edges, key=repr)
             edges = [*in_fixed_order(source.directed_edges), *lines, *(e[::-1] for e in lines)]
@@ -118,6 +121,9 @@ class Arcs(NamedTuple):
             return cls.from_cells(cells.shape[0], cells.row, cells.col, cells.data, None)
         if hasattr(source, "loc") and set(getattr(source, "columns", ())) == set(source.index):
             return cls.from_matrix(source.loc[source.columns].to_numpy(), list(source.columns))
+        if ends := named_columns(list(map(str, getattr(source, "columns", ())))):  # a data frame
+            tails, heads = (np.asarray(source[source.columns[end]]).tolist() for end in ends)
+            return cls.from_edges(zip(tails, heads, strict=True))
         if hasattr(source, "__array__"):
             return cls._from_array(np.asarray(source))
         if isinstance(source, str | bytes) or not isinstance(source, Iterable):

@@ -12,7 +12,7 @@ from jaxdag import Count, TimeLimitError
 
 BAD_INPUT, OUT_OF_TIME, INTERRUPTED = 2, 3, 130
 
-_EDGES_PER_WRITE = 2**18
+_EDGES_PER_WRITE, _LONGEST_ERROR = 2**18, 2000
 
 
 def exit_status(error: BaseException) -> int:
@@ -22,7 +22,7 @@ def exit_status(error: BaseException) -> int:
 
 
 def print_error(message: str) -> None:
-    print_note(f"error: {message}")
+    print_note(f"error: {message[:_LONGEST_ERROR]}")
 
 
 def print_note(message: str) -> None:

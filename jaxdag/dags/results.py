@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._core.arcs import Arcs
 from jaxdag._core.labels import Edge, to_digraph
 from jaxdag.dags.subsets import Sets
 
@@ -132,6 +133,10 @@ class Best:
     """Its log weight."""
     edges: tuple[Edge, ...]
     labels: tuple[Hashable, ...]
+
+    def to_arcs(self) -> Arcs:
+        """Lets `mec` and `orders` take it as it is."""
+        return Arcs.from_edges(self.edges, self.labels)
 
     def to_networkx(self) -> "nx.DiGraph":
         return to_digraph(self.labels, self.edges)

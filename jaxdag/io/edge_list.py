@@ -6,31 +6,15 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from jaxdag._core.arcs import Arcs
+from jaxdag._core.headers import named_columns
 from jaxdag._core.labels import Edge
 from jaxdag._core.rows import Row
 from jaxdag.io import marks
 
-_EARLIER = (
-    "from|source|src|parent|tail|before|predecessor|pred|prerequisite|lower|smaller|less|earlier"
-    "|first|start|cause|origin|ancestor"
-)
-_LATER = (
-    "to|target|dst|dest|destination|child|head|after|successor|succ|dependent|upper|larger"
-    "|greater|later|second|end|effect|descendant"
-)
-_NOUNS = r"node|vertex|item|element|task|id|name|label|var|variable|col|column"
 _NEVER_A_PLAIN_EDGE = (["from", "to"], ["source", "target"], ["parent", "child"])
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WORD = re.compile(r"[^\W\d_]{3}")
 _SETTLE = "say which with --header or --no-header (header=True or False)"
-
-
-def named_columns(cells: list[str]) -> tuple[int, int] | None:
-    """The columns of the earlier and the later element, if this row is a header that we know."""
-    names = [re.sub(rf"[\W_]|{_NOUNS}", "", cell.lower()) for cell in cells]
-    earlier = [index for index, name in enumerate(names) if re.fullmatch(_EARLIER, name)]
-    later = [index for index, name in enumerate(names) if re.fullmatch(_LATER, name)]
-    return (earlier[0], later[0]) if len(earlier) == len(later) == 1 else None
 
 
 def read(rows: list[Row], header: bool | None, ignore_case: bool | None) -> Arcs:

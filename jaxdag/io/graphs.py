@@ -8,6 +8,7 @@ from jaxdag._core.arcs import Arcs
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
 from jaxdag._core.files import read_file
+from jaxdag._core.headers import named_columns
 from jaxdag._core.rows import Rows, as_text
 from jaxdag.io import bif, dot, edge_list, matrix, model_string, tetrad
 from jaxdag.orders import Poset, as_poset
@@ -104,12 +105,12 @@ def _parse(
 
 
 def _is_telling(cells: list[str]) -> bool:
-    return matrix.is_bit_row(cells) or edge_list.named_columns(cells) is not None
+    return matrix.is_bit_row(cells) or named_columns(cells) is not None
 
 
 def _is_matrix(rows: Rows) -> bool:
     head = rows.head()
-    names_edges = any(edge_list.named_columns(row.cells) and len(row.cells) < 4 for row in head)
+    names_edges = any(named_columns(row.cells) and len(row.cells) < 4 for row in head)
     has_own_names = len(head) == 3 and head[0].cells[1:] == [row.cells[0] for row in head[1:]]
     if names_edges and not has_own_names and not matrix.is_all_bits(head):
         return False

@@ -196,6 +196,8 @@ def test_all_forms_of_a_graph_agree():
     ]
     for form in [*forms, graph.to_networkx(), nx.to_dict_of_lists(graph.to_networkx())]:
         assert mec.as_graph(form) == graph
+    edges = pd.DataFrame({"weight": 1, "to": [2, 2, 3, 0], "from": [0, 1, 0, 3]})
+    assert mec.as_graph(edges) == mec.as_graph(graph.to_networkx().edges)
     assert mec.Graph.from_matrix(matrix.T, transposed=True) == graph
     marks[0, 3] = marks[3, 0] = 1
     with pytest.raises(InputError, match="0 <-> 3 is a bidirected edge"):

@@ -36,7 +36,7 @@ def rising_cell(start: float, counts: NDArray, _possible: float) -> NDArray:
 
 
 def _stirling(x: NDArray | float) -> NDArray | float:
-    square = 1 / (x * x)
+    square = (1 / x) ** 2
     return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / x
 
 
