@@ -39,7 +39,7 @@ def main() -> None:
             medians = []
             for some in graphs:
                 median = statistics.median(seconds(graph, method, options.limit) for graph in some)
-                if median == math.inf and medians:
+                if median == math.inf and min(medians, default=median) < median:
                     break
                 medians.append(median)
             print(density, method, *(f"{median:.2g}" for median in medians), flush=True)
