@@ -1,11 +1,11 @@
 """Lets a sampler that runs on the host stand in users' JAX programs."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from jaxdag._core.checks import require_whole
 from jaxdag._core.seeds import seed_of_words
 
 if TYPE_CHECKING:
@@ -15,14 +15,20 @@ Kernel: TypeAlias = "Callable[[Array], Array]"
 """A pure function of a JAX key, for `jit`, `vmap` and `shard_map`."""
 
 
-def as_kernel(draw: Callable[[int], NDArray[np.bool_]], shape: tuple[int, ...]) -> Kernel:
-    """`draw` takes a seed. Its tables need float64 or long integers, which `jit` may not have."""
+def as_kernel(sampler: Any, samples: int) -> Kernel:
+    """For a `Sampler` of DAGs. Its tables need float64 or long integers, which `jit` may not have.
+
+    It must not run JAX itself: that can deadlock within a callback.
+    """
+    require_whole("samples", samples, 1)
+    shape = (samples, len(sampler.labels), len(sampler.labels))
+
     import jax
 
     def kernel(key: "Array") -> "Array":
         words = jax.random.key_data(key)
         drawn = jax.pure_callback(
-            lambda own: draw(seed_of_words(np.asarray(own))),
+            lambda own: sampler.sample(samples, key=seed_of_words(np.asarray(own))).adjacency,
             jax.ShapeDtypeStruct(shape, bool),
             words,
             vmap_method="sequential",

@@ -1,29 +1,20 @@
 """`sample`: independent DAGs, each with a probability in proportion to its weight."""
 
-import math
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from jaxdag._core.callbacks import Kernel, as_kernel
 from jaxdag._core.checks import require_choice, require_whole
-from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.memory import fits, require_memory
+from jaxdag._core.errors import InputError
+from jaxdag._core.memory import require_memory
 from jaxdag._core.progress import Meter
 from jaxdag._core.seeds import Key, seed_of
-from jaxdag.dags import limits
-from jaxdag.dags.parent_sums import ParentSums
-from jaxdag.dags.results import Dags, packed
-from jaxdag.dags.samplers import inclusion_exclusion, layering, monotone, parents, rejection
-from jaxdag.dags.samplers.orders import RestrictedOrders
+from jaxdag.dags.results import Dags
+from jaxdag.dags.samplers.choice import Method, ScoreSampler
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
 from jaxdag.dags.symmetric.sampling import SymmetricSampler
-
-Method = Literal["auto", "rejection", "monotone", "inclusion-exclusion"]
-
-_PATIENCE_SECONDS = 600
-_PREFER_REJECTION = 3  # to inclusion and exclusion, whose error bound is weaker
 
 
 def sample(
@@ -55,10 +46,7 @@ def kernel(source: Source, samples: int = 1, **options: Any) -> Kernel:
 
     It works in `jit`, `vmap` and `shard_map`, and calls back to tables on the host.
     """
-    require_whole("samples", samples, 1)
-    sampler = Sampler(source, progress=False, **options)
-    shape = (samples, len(sampler.labels), len(sampler.labels))
-    return as_kernel(lambda seed: sampler.sample(samples, key=seed).adjacency, shape)
+    return as_kernel(Sampler(source, progress=False, **options), samples)
 
 
 class Sampler:
@@ -76,9 +64,9 @@ class Sampler:
         weights = checked(source, "sample", max_memory)
         self.labels, self._max_memory, self._progress = weights.labels, max_memory, progress
         with Meter("preparing", progress) as meter:
-            self._prepared: SymmetricSampler | _ScoreSampler
+            self._prepared: SymmetricSampler | ScoreSampler
             if isinstance(weights, Scores):
-                self._prepared = _ScoreSampler(weights, method, max_memory, meter)
+                self._prepared = ScoreSampler(weights, method, max_memory, meter)
             elif method in ("auto", "monotone"):
                 self._prepared = SymmetricSampler(weights, meter)
             else:
@@ -92,60 +80,3 @@ class Sampler:
         with Meter("sampling", self._progress) as meter:
             drawn, error, method = self._prepared.draw(samples, np.random.default_rng(seed), meter)
         return Dags(drawn, self.labels, min(error, 1.0), method, seed)
-
-
-class _ScoreSampler:
-    bytes_per_node = 64
-
-    def __init__(
-        self, scores: Scores, method: Method, max_memory: float | None, meter: Meter
-    ) -> None:
-        size = len(scores)
-        self._method, self._layers = method, None
-        needed = monotone.memory(size) + limits.memory("sample", size)
-        if method == "monotone":
-            require_memory(f"'monotone' on {size} nodes", needed, max_memory, "use method 'auto'")
-        is_small = size <= 16 and fits(needed, max_memory)
-        self._is_monotone = method == "monotone" or (method == "auto" and is_small)
-        self._sums = ParentSums.of(scores, meter)
-        if method in ("auto", "rejection"):
-            self._orders = RestrictedOrders(self._sums, meter)
-        else:
-            self._prepared_layers(meter)
-
-    def draw(
-        self, samples: int, rng: np.random.Generator, meter: Meter
-    ) -> tuple[np.ndarray, float, str]:
-        size, frame = self._sums.size, None
-        if self._method in ("auto", "rejection"):
-            frame = rejection.frames(self._orders, samples, self._patience(samples), rng, meter)
-        if frame is not None:
-            # No DAG is proposed through more than n! orders.
-            method, error = "rejection", 0.0
-            log_total = self._orders.log_proposals - math.lgamma(size + 1)
-        elif self._method == "rejection":
-            raise TooLargeError("rejection accepts too few tries on these weights: use 'auto'")
-        else:
-            layers = self._prepared_layers(meter)
-            frame = layering.frames(size, layers.next_layer, samples, rng, meter)
-            method = "monotone" if self._is_monotone else "inclusion-exclusion"
-            error, log_total = layers.error, layers.log_total
-        error += self._sums.error(log_total) + parents.error(size)
-        return packed(parents.draw(self._sums.scores, frame, rng, meter)), error, method
-
-    def _patience(self, samples: int) -> float:
-        if self._method == "rejection":
-            return _PATIENCE_SECONDS + 1e-3 * samples
-        if self._is_monotone:
-            return monotone.seconds(self._sums.size, samples)
-        return _PREFER_REJECTION * inclusion_exclusion.seconds(self._sums.size, samples)
-
-    def _prepared_layers(
-        self, meter: Meter
-    ) -> monotone.Monotone | inclusion_exclusion.InclusionExclusion:
-        if self._layers is None:
-            kind = (
-                monotone.Monotone if self._is_monotone else inclusion_exclusion.InclusionExclusion
-            )
-            self._layers = kind(self._sums, meter)  # type: ignore[assignment]
-        return self._layers  # type: ignore[return-value]

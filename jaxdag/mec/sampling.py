@@ -49,10 +49,7 @@ def kernel(graph: GraphLike, samples: int = 1, **options: Any) -> Kernel:
 
     It works in `jit`, `vmap` and `shard_map`, and calls back to tables on the host.
     """
-    require_whole("samples", samples, 1)
-    sampler = Sampler(graph, progress=False, **options)
-    shape = (samples, len(sampler.labels), len(sampler.labels))
-    return as_kernel(lambda seed: sampler.sample(samples, key=seed).adjacency, shape)
+    return as_kernel(Sampler(graph, progress=False, **options), samples)
 
 
 class Sampler:

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from jaxdag import InputError, TooLargeError, dags
-from jaxdag.dags import sampling
+from jaxdag.dags.samplers import rejection
 from tests.dags import reference
 
 METHODS = ["auto", "rejection", "monotone", "inclusion-exclusion"]
@@ -52,7 +52,7 @@ def test_edge_frequencies_at_15_nodes(posterior, method):
 
 
 def test_auto_gives_up_on_slow_rejection(posterior, monkeypatch):
-    monkeypatch.setattr(sampling.rejection, "_SECONDS_PER_PREFIX", 1e3)
+    monkeypatch.setattr(rejection, "_SECONDS_PER_PREFIX", 1e3)
     scores = dags.Scores.unit("abcd")
     drawn = dags.sample(scores, 20_000, key=0)
     assert drawn.method == "monotone"

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from jaxdag import CycleError, InputError, TooLargeError, dags
+from jaxdag.dags.scoring import counter
 from tests.dags import reference
 
 
@@ -27,6 +28,16 @@ def test_discrete_scores_by_definition(arities, rows, copies, score, seed):
     data = np.random.default_rng(seed).integers(0, arities, (rows, len(arities))).repeat(copies, 0)
     for node, parents, log in families(dags.score(data, score[0], ess=score[1])):
         assert log == pytest.approx(reference.discrete_score(data, node, parents, *score), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["bdeu", "k2", "bic"])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_columns_that_are_counted_together(name, copies, monkeypatch):
+    monkeypatch.setattr(counter, "_ROWS_PER_JOINT_STATE", 8)
+    data = np.random.default_rng(0).integers(0, [7, 2, 3, 1, 5, 4, 2], (300, 7)).repeat(copies, 0)
+    assert counter.Counter(data.T).blocks() == [range(5, 7), range(1, 5)]
+    for node, parents, log in families(dags.score(data, name, max_parents=3)):
+        assert log == pytest.approx(reference.discrete_score(data, node, parents, name), abs=1e-9)
 
 
 @pytest.mark.parametrize("prior_mean", [None, 0, [1, -2, 30]])

@@ -106,6 +106,19 @@ def test_only_the_finished_prefix_counts():
     assert run.finished("round") == [(0,)]
 
 
+def test_a_step_is_written_even_if_no_other_follows(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "_SHORTEST_PAUSE", 0.2)
+    (leftover := tmp_path / ".run.0123abcd.partial").touch()
+    kept = checkpoint.Checkpoint(tmp_path / "run")
+    kept.put("first", (1,))
+    kept.put("second", (2.5,))
+    deadline = time.monotonic() + 30
+    while checkpoint.Checkpoint(kept.path).records != kept.records:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert not leftover.exists()
+
+
 def test_rough_bounds_hold():
     for seed in range(40):
         poset = orders.families.random_dag(seed % 12, 3, key=seed) if seed % 12 > 3 else SMALL

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from jaxdag._core.errors import InputError
@@ -23,6 +24,7 @@ class Checkpoint:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self._lock = Path(path), threading.RLock()
         self._next_write, self._is_changed = 0.0, False
+        self._timer: threading.Timer | None = None
         try:
             self.records = self._read()
         except OSError as error:
@@ -31,11 +33,18 @@ class Checkpoint:
     def put(self, name: str, record: Record) -> None:
         with self._lock:
             self.records[name], self._is_changed = record, True
-            if time.monotonic() >= self._next_write:
+            if (pause := self._next_write - time.monotonic()) <= 0:
                 self.write()
+            elif self._timer is None:  # the next step may be hours away
+                self._timer = threading.Timer(pause, self._write_later)
+                self._timer.daemon = True
+                self._timer.start()
 
     def write(self) -> None:
         with self._lock:
+            if self._timer is not None:
+                self._timer.cancel()
+                self._timer = None
             if not self._is_changed:
                 return
             began, content = time.monotonic(), encode(self.records)
@@ -52,6 +61,10 @@ class Checkpoint:
 
     def refusal(self, reason: str) -> InputError:
         return InputError(f"the checkpoint {self.path} {reason}. It is left as it is")
+
+    def _write_later(self) -> None:
+        with suppress(InputError):  # the next write reports it
+            self.write()
 
     def _read(self) -> dict[str, Record]:
         if not self.path.exists() and self.path.parent.is_dir():

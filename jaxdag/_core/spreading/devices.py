@@ -36,7 +36,11 @@ def run_on(device: Any, task: Callable[[], Result]) -> Result:
 
 def current() -> Any:
     """The device that was chosen for this thread, if any. It starts no back end."""
-    return sys.modules["jax"].config.jax_default_device if "jax" in sys.modules else None
+    if "jax" not in sys.modules:
+        return None
+    import jax  # waits, should another thread be importing it
+
+    return jax.config.jax_default_device  # type: ignore[attr-defined]
 
 
 def cores() -> int:

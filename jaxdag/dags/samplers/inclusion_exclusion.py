@@ -23,7 +23,8 @@ class InclusionExclusion:
     """Keeps only g, and derives the weights of the layers after a set when a sample gets there."""
 
     def __init__(self, sums: ParentSums, meter: Meter) -> None:
-        totals, size = Totals.of(sums, meter), sums.size
+        # This can run within a callback, where JAX must not.
+        totals, size = Totals.of(sums, meter, with_jax=False), sums.size
         self._sums, self._g = sums, totals.tables.g.map(totals.layout.in_mask_order)
         self.log_total = totals.log_total
         terms = min(float(totals.run_forward(meter).all_terms), 3**size)
