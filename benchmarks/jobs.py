@@ -31,7 +31,7 @@ _INPUTS = {
     "dags.marginals": "table_11_1000 table_17_100 table_20_1000",
     "dags.sample": "table_15_1000 table_20_1000 table_22_1000",
     "dags.uniform": "100 1000 10000",
-    "mec.count": "chordal3_64 chordal3_1024 chordal32_1024 interval10_1024 interval50_4096 "
+    "mec.count": "chordal3_64 chordal3_1024 chordal32_1024 interval10_1024 interval50_2048 "
     "band3_10000 band3_100000",
     "mec.count-matrix": "chordal32_1024 interval10_1024",
     "mec.count-networkx": "chordal3_1024 chordal32_1024",

@@ -60,7 +60,12 @@ def _row(job: Job, name: str, peers: dict[str, str], limit: float) -> list[str]:
             seconds, _, errors = timed(line, 1, limit, Path(cache), stdout=subprocess.DEVNULL)
             cells.append("failed" if "error" in errors.lower() else _text(seconds))
     for peer, path in peers.items():
-        if (seconds := PEERS[peer](Path(path).absolute(), job, limit)) is not None:
+        try:
+            seconds = PEERS[peer](Path(path).absolute(), job, limit)
+        except RuntimeError as failure:
+            print(f"{peer} failed on {name}: {failure}", file=sys.stderr)
+            return [*cells, f"{peer} failed", ""]
+        if seconds is not None:
             over = "over " * (limit <= seconds < limit + 1)
             return [*cells, f"{peer} {over}{_text(seconds)}", f"{over}{_rounded(seconds / second)}"]
     return [*cells, "", ""]

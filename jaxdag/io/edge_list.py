@@ -94,10 +94,16 @@ class _Spellings:
 
     def __init__(self, ignore_case: bool | None) -> None:
         self._ignore_case = ignore_case
+        self._known: dict[str, str] = {}
         self._first: dict[str, str] = {}
         self._first_caseless: dict[str, str] = {}
 
     def label(self, cell: str, row: Row) -> str:
+        if cell not in self._known:
+            self._known[cell] = self._new_label(cell, row)
+        return self._known[cell]
+
+    def _new_label(self, cell: str, row: Row) -> str:
         composed = unicodedata.normalize("NFC", cell)
         label = self._first.setdefault(composed, cell)
         loose = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
