@@ -26,7 +26,7 @@ _INPUTS = {
     "mixing.insertion": "avgdeg3_50",
     "mixing.shuffle": "avgdeg3_50",
     "dags.score": "table_15_1000 table_20_1000 table_20_10000 table_40_1000",
-    "dags.best": "table_17_100 table_20_1000 table_25_1000",
+    "dags.best": "table_17_100 table_20_1000",
     "dags.count": "table_11_1000 table_20_1000 table_22_1000",
     "dags.marginals": "table_11_1000 table_17_100 table_20_1000",
     "dags.sample": "table_15_1000 table_20_1000 table_22_1000",

@@ -49,6 +49,8 @@ def _row(job: Job, name: str, peers: dict[str, str], limit: float) -> list[str]:
     job.input  # noqa: B018 - made here, outside the timed process
     child = [sys.executable, "-m", "benchmarks.suite", name, "--seed", job.seed]
     output = timed([*child, "--in-folder", folder], 1, 3 * limit)[2]
+    if not output:
+        return [job.kind, Path(job.input_name).name, "stopped", *[""] * 6]
     first, second, megabytes = json.loads(output.splitlines()[-1])
     cells = [job.kind, Path(job.input_name).name, _text(first), _text(second), str(megabytes)]
     with tempfile.TemporaryDirectory() as cache:
