@@ -1,30 +1,19 @@
-import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from jaxdag import dags, io, orders
-from jaxdag.cli import main
+from tests.cli import running
 
 ROOT = Path(__file__).parents[2]
 TABLE = ROOT / "examples" / "garden.csv"
 
 
-def run(capsys, *arguments):
-    try:
-        status = main(["dags", *map(str, arguments)])
-    except SystemExit as stop:
-        status = stop.code
-    return status, *capsys.readouterr()
-
-
-def printed(capsys, *arguments):
-    status, out, _ = run(capsys, *arguments, "--json")
-    assert status == 0
-    return [json.loads(line) for line in out.splitlines()]
+run, printed = partial(running.run, "dags"), partial(running.printed, "dags")
 
 
 def test_the_verbs_agree_with_python(capsys, tmp_path):

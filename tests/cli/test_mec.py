@@ -1,26 +1,15 @@
-import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from jaxdag import io, mec
-from jaxdag.cli import main
+from tests.cli import running
 
 LEARNED = Path(__file__).parents[2] / "examples" / "learned.txt"
 
 
-def run(capsys, *arguments):
-    try:
-        status = main(["mec", *map(str, arguments)])
-    except SystemExit as stop:
-        status = stop.code
-    return status, *capsys.readouterr()
-
-
-def printed(capsys, *arguments):
-    status, out, _ = run(capsys, *arguments, "--json")
-    assert status == 0
-    return [json.loads(line) for line in out.splitlines()]
+run, printed = partial(running.run, "mec"), partial(running.printed, "mec")
 
 
 @pytest.fixture

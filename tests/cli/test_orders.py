@@ -4,12 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from jaxdag import io, orders
-from jaxdag.cli import main
+from tests.cli import running
 from tests.reference import zigzag_number
 
 ROOT = Path(__file__).parents[2]
@@ -30,12 +31,7 @@ def start(tmp_path):
     signal.signal(signal.SIGINT, previous)
 
 
-def run(capsys, *arguments):
-    try:
-        status = main(["orders", "count", *map(str, arguments)])
-    except SystemExit as stop:
-        status = stop.code
-    return status, *capsys.readouterr()
+run = partial(running.run, "orders count")
 
 
 def test_json_of_an_exact_count(capsys):

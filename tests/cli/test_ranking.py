@@ -1,10 +1,11 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from jaxdag import io, orders
-from jaxdag.cli import main
+from tests.cli import running
 
 LAPTOPS = [str(Path(__file__).parents[2] / "examples" / "laptops.csv")]
 LAPTOPS += ["--minimize", "price", "--minimize", "Weight"]
@@ -18,14 +19,7 @@ def small(tmp_path):
 
 @pytest.fixture
 def run(capsys):
-    def ran(*arguments):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return ran
+    return partial(running.run, "", capsys)
 
 
 def test_sample_is_the_same_as_from_python(run, small):
