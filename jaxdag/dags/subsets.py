@@ -36,15 +36,21 @@ def by_size(size: int) -> list[Sets]:
     return np.split(np.argsort(sizes, kind="stable"), np.bincount(sizes).cumsum()[:-1])
 
 
-def levels_downwards(size: int, length: int) -> Iterator[list[tuple[Sets, Sets]]]:
-    """All proper subsets, the largest first, in chunks that come with their `members` outside."""
-    for count, group in reversed(list(enumerate(by_size(size)[:-1]))):
-        chunks = (group[first : first + length] for first in range(0, len(group), length))
-        yield [(sets, members(~sets, size - count)) for sets in chunks]
+def levels_downwards(size: int, length: int) -> Iterator[list[Sets]]:
+    """All proper subsets, the largest first, in chunks."""
+    for group in reversed(by_size(size)[:-1]):
+        yield [group[first : first + length] for first in range(0, len(group), length)]
 
 
 def downwards(size: int, length: int) -> Iterator[tuple[Sets, Sets]]:
-    return itertools.chain.from_iterable(levels_downwards(size, length))
+    """Those chunks, each with the nodes `outside` its sets."""
+    for sets in itertools.chain.from_iterable(levels_downwards(size, length)):
+        yield sets, outside(sets, size)
+
+
+def outside(sets: Sets, size: int) -> Sets:
+    """`[nodes, sets]`, for sets that have equally many members."""
+    return members(~sets, size - int(sets[0]).bit_count())
 
 
 def members(sets: Sets, count: int) -> Sets:

@@ -103,8 +103,9 @@ class RestrictedOrders:
         onward = Wide(self._onward[places], self._unit[sets | 1 << free])
         return z.times(onward).in_unit(np, self._unit[sets]), z
 
-    def _fill(self, chunk: tuple[Sets, Sets]) -> int:
-        (sets, free), size = chunk, self._sums.size
+    def _fill(self, sets: Sets) -> int:
+        size = self._sums.size
+        free = subsets.outside(sets, size)
         weights, z = self._next(sets, free)
         weights /= divisor(np, z.mantissa)
         places, ranks = place(size, free, sets), self._rank[free]
@@ -119,7 +120,7 @@ class RestrictedOrders:
 
     def _extend(self, prefixes: _Prefixes, rng: np.random.Generator) -> _Prefixes:
         size, placed = self._sums.size, prefixes.placed
-        free = subsets.members(~placed, size - int(placed[0]).bit_count())
+        free = subsets.outside(placed, size)
         weights, z = self._next(placed, free)
         beyond = prefixes.beyond[np.arange(len(placed)), free]
         excluded = self._sums.at(free, np.maximum(beyond, 0)).in_unit(np, z.exponent)
