@@ -47,6 +47,11 @@ def as_pair(edge: Any) -> Edge:
     return tail, head
 
 
+def labelled(labels: Sequence[Hashable], ends: Any) -> list[Edge]:
+    """From two arrays of indices, the tails and the heads."""
+    return list(zip(*(map(labels.__getitem__, side.tolist()) for side in ends), strict=True))
+
+
 def in_fixed_order(items: Iterable[Any]) -> Iterable[Any]:
     """A set's order changes from process to process, and a seeded answer would change with it."""
     return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
@@ -70,3 +75,8 @@ def to_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGrap
     graph.add_nodes_from(labels)
     graph.add_edges_from(edges)
     return graph
+
+
+def to_probable_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGraph":
+    """From `(parent, child, probability)`."""
+    return to_digraph(labels, ((a, b, {"probability": p}) for a, b, p in edges))

@@ -80,6 +80,10 @@ def numbered_lines(content: str | bytes, growth: int = 40) -> list[tuple[int, st
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
 
 
+def without_comments(lines: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [pair for pair in lines if not pair[1].lstrip().startswith("#")]
+
+
 def as_text(content: str | bytes) -> str:
     try:
         text = content if isinstance(content, str) else content.decode()

@@ -15,6 +15,7 @@ from jaxdag.cli.output import (
     print_json,
     print_lines,
     print_note,
+    probability_lines,
 )
 from jaxdag.io.dot import dot_lines
 from jaxdag.io.edge_list import edge_rows
@@ -92,9 +93,7 @@ def _marginals(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json({"edges": result.edges(), "labels": result.labels, "kind": result.kind})
     else:
-        print_lines(
-            ["probability  edge", *(f"{p:11.6f}  {a} -> {b}" for a, b, p in result.edges())]
-        )
+        print_lines(probability_lines(result.edges()))
         _note_kind(result.kind)
     return 0
 

@@ -41,6 +41,10 @@ def print_fields(title: str, fields: Mapping[str, str]) -> None:
     print_lines([title, *(f"  {key:<9} {value}" for key, value in fields.items())])
 
 
+def probability_lines(edges: Iterable[tuple[Hashable, Hashable, float]]) -> list[str]:
+    return ["probability  edge", *(f"{p:11.6f}  {a} -> {b}" for a, b, p in edges)]
+
+
 def printable(text: str) -> str:
     """A label or a file name must not steer the terminal."""
     if text.isprintable():

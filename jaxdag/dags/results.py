@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.arcs import Arcs
-from jaxdag._core.labels import Edge, to_digraph
+from jaxdag._core.labels import Edge, labelled, to_digraph, to_probable_digraph
 from jaxdag.dags.subsets import Sets
 
 if TYPE_CHECKING:
@@ -45,9 +45,7 @@ class Dags:
         return parents, children
 
     def edges(self, sample: int = 0) -> list[Edge]:
-        parents, children = self.edge_indices(sample)
-        label = self.labels.__getitem__
-        return list(zip(map(label, parents.tolist()), map(label, children.tolist()), strict=True))
+        return labelled(self.labels, self.edge_indices(sample))
 
     def to_networkx(self, sample: int = 0) -> "nx.DiGraph":
         return to_digraph(self.labels, self.edges(sample))
@@ -117,9 +115,7 @@ class Marginals:
 
     def to_networkx(self, above: float = 0.0) -> "nx.DiGraph":
         """Those edges, each with the attribute `probability`. They may form cycles."""
-        return to_digraph(
-            self.labels, ((a, b, {"probability": p}) for a, b, p in self.edges(above))
-        )
+        return to_probable_digraph(self.labels, self.edges(above))
 
     def __repr__(self) -> str:
         return f"Marginals({len(self.labels)} nodes, error={self.error:.1e})"

@@ -4,7 +4,7 @@ import re
 
 from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import CycleError, InputError
-from jaxdag._core.rows import numbered_lines
+from jaxdag._core.rows import numbered_lines, without_comments
 
 _FAMILY = re.compile(r"\[([^][|]+)(?:\|([^][|]+))?\]\s*")
 
@@ -40,6 +40,5 @@ def from_families(families: dict[str, list[str]]) -> Arcs:
 
 def _bare(text: str) -> str:
     """Without comments and line breaks, and without what R prints around a string."""
-    lines = (line.strip() for _, line in numbered_lines(text))
-    joined = "".join(line for line in lines if not line.startswith("#"))
+    joined = "".join(line.strip() for _, line in without_comments(numbered_lines(text)))
     return re.sub(r'^(\[1\]\s*)?"(.*)"$', r"\2", joined)

@@ -12,7 +12,7 @@ import numpy as np
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
 from jaxdag._core.files import read_file, replacing
-from jaxdag._core.rows import Row, numbered_lines
+from jaxdag._core.rows import Row, numbered_lines, without_comments
 from jaxdag.dags import Scores
 from jaxdag.dags.priors import require_few_nodes
 
@@ -116,7 +116,7 @@ def _blocks(scores: Scores, names: list[str]) -> Iterator[str]:
 
 def _from_the_count(lines: _Lines) -> _Lines:
     """Without comments, and without a title."""
-    data = [pair for pair in lines if not pair[1].lstrip().startswith("#")]
+    data = without_comments(lines)
     top = next((i for i, (_, line) in enumerate(data[:5]) if _is_count(line.strip())), len(data))
     return data[top:]
 

@@ -4,7 +4,7 @@ import re
 
 from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import InputError
-from jaxdag._core.rows import numbered_lines
+from jaxdag._core.rows import numbered_lines, without_comments
 from jaxdag.io import marks
 
 _HEADING = re.compile(r"graph\s+(nodes|edges)\s*:(.*)", re.IGNORECASE)
@@ -19,14 +19,12 @@ def suits(text: str) -> bool:
         return True
     if not any(piece in text for piece in ("--", "<-", "o-")):
         return False
-    data = "\n".join(line for _, line in numbered_lines(text) if not line.lstrip().startswith("#"))
+    data = "\n".join(line for _, line in without_comments(numbered_lines(text)))
     return _TELLING.search(data) is not None and not re.search(r'[,;\t"]', data)
 
 
 def read(text: str) -> Arcs:
-    lines = [
-        (n, line.strip()) for n, line in numbered_lines(text) if not line.lstrip().startswith("#")
-    ]
+    lines = [(n, line.strip()) for n, line in without_comments(numbered_lines(text))]
     has_headings = any(_HEADING.fullmatch(line) for _, line in lines)
     section, labels, edges = "title" if has_headings else "edges", {}, []  # type: ignore[var-annotated]
     for number, line in lines:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import CycleError
-from jaxdag._core.labels import Edge, edges_of, to_digraph
+from jaxdag._core.labels import Edge, edges_of, labelled, to_digraph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -123,10 +123,6 @@ class Graph:
 def as_graph(source: Any) -> Graph:
     """From a graph of networkx, pgmpy or causal-learn, a matrix, successors or a list of pairs."""
     return source if isinstance(source, Graph) else Graph.from_arcs(Arcs.of(source))
-
-
-def labelled(labels: Sequence[Hashable], ends: Any) -> list[Edge]:
-    return list(zip(*(map(labels.__getitem__, side.tolist()) for side in ends), strict=True))
 
 
 def ends_of(pairs: Iterable[tuple[int, int]]) -> Ends:

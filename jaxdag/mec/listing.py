@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.labels import Edge
+from jaxdag._core.labels import Edge, labelled
 from jaxdag.mec.classes import Members
-from jaxdag.mec.graph import Ends, GraphLike, ends_of, labelled, pairs_of
+from jaxdag.mec.graph import Ends, GraphLike, ends_of, pairs_of
 
 
 def iterate(graph: GraphLike, *, required: Any = ()) -> Iterator[list[Edge]]:

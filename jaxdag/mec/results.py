@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.labels import Edge, to_digraph
+from jaxdag._core.labels import Edge, labelled, to_digraph, to_probable_digraph
 from jaxdag._core.results import Count
 from jaxdag.mec.classes import Kind
-from jaxdag.mec.graph import Ends, Graph, labelled
+from jaxdag.mec.graph import Ends, Graph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -115,9 +115,7 @@ class Marginals:
 
     def to_networkx(self, above: float = 0.0) -> "nx.DiGraph":
         """Those edges, each with the attribute `probability`."""
-        return to_digraph(
-            self.labels, ((a, b, {"probability": p}) for a, b, p in self.edges(above))
-        )
+        return to_probable_digraph(self.labels, self.edges(above))
 
     def __repr__(self) -> str:
         return f"Marginals({self.graph!r}, kind={self.kind!r})"

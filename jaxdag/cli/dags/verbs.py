@@ -15,6 +15,7 @@ from jaxdag.cli.output import (
     print_json,
     print_lines,
     print_note,
+    probability_lines,
 )
 from jaxdag.dags.sampling import Method
 from jaxdag.io.edge_list import edge_rows
@@ -72,10 +73,8 @@ def _marginals(arguments: argparse.Namespace) -> int:
     elif isinstance(weights, dags.Symmetric):
         print_lines([f"every edge: {result.edge_probability.max(initial=0):.6f}", footer])
     else:
-        lines = [f"{p:11.6f}  {a} -> {b}" for a, b, p in result.edges(arguments.above)]
-        print_lines(
-            ["probability  edge", *lines, f"{footer}; the others are at most {arguments.above:g}"]
-        )
+        lines = probability_lines(result.edges(arguments.above))
+        print_lines([*lines, f"{footer}; the others are at most {arguments.above:g}"])
     shared.save_figure(arguments.plot, "edge_probabilities", result)
     return 0
 

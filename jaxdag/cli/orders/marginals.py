@@ -11,11 +11,12 @@ from jaxdag.cli.arguments import (
     add_max_memory,
     add_plot,
     add_seed,
+    picked,
     save_figure,
 )
 from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
-from jaxdag.cli.output import print_json, printable
+from jaxdag.cli.output import print_json, print_lines
 from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.ranking import DEFAULT_DELTA, DEFAULT_ERROR, Method
 
@@ -34,7 +35,7 @@ def add_to(verbs: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    options = {key: vars(arguments)[key] for key in ("method", "error", "delta", "max_memory")}
+    options = picked(arguments, "method", "error", "delta", "max_memory")
     result = orders.marginals(read_poset(arguments.file, arguments), key=arguments.seed, **options)
     if arguments.json:
         arrays = ("expected_rank", "precedence", "rank_probability")
@@ -43,7 +44,7 @@ def _run(arguments: argparse.Namespace) -> int:
             | {key: getattr(result, key).tolist() for key in arrays}
         )
     else:
-        print("\n".join(_table(result)), flush=True)
+        print_lines(_table(result))
     save_figure(arguments.plot, "rank_probabilities", result)
     return 0
 
@@ -54,7 +55,7 @@ def _table(result: orders.Marginals) -> list[str]:
     lines = ["expected rank  90% of ranks  element"]
     for i in np.argsort(expected, kind="stable"):
         span = f"{first[i]}-{last[i]}"
-        lines.append(f"{expected[i]:13.2f}  {span:>12}  {printable(str(result.labels[i]))}")
+        lines.append(f"{expected[i]:13.2f}  {span:>12}  {result.labels[i]!s}")
     if result.method == "exact":
         return [*lines, "exact"]
     return [

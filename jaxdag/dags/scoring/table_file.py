@@ -13,7 +13,15 @@ import numpy as np
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
 from jaxdag._core.files import read_file
-from jaxdag._core.rows import Row, Rows, is_number, numbered_lines, split, with_points
+from jaxdag._core.rows import (
+    Row,
+    Rows,
+    is_number,
+    numbered_lines,
+    split,
+    with_points,
+    without_comments,
+)
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.dags.scoring.table import MISSING, Table
 
@@ -89,7 +97,7 @@ def parse_table(
 
 def _separator(lines: list[tuple[int, str]]) -> str:
     """The first under which the most lines have the same two or more cells."""
-    sample = [line for _, line in lines[:_SAMPLE] if not line.lstrip().startswith("#")]
+    sample = [line for _, line in without_comments(lines[:_SAMPLE])]
 
     def agreeing(separator: str) -> float:
         widths = []

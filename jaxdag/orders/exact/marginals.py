@@ -1,4 +1,4 @@
-"""Exact precedence and rank probabilities of a connected poset; docs/sampling.md derives them.
+"""Exact precedence and rank probabilities of a connected poset; see docs/exact-counting.md.
 
 The sweep runs from both ends. At any place in an extension, the past is an ideal of the core with
 j high leaves, and the future its complement with i low leaves. Which leaves those are depends, for
