@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from jaxdag import mixing, orders
-from jaxdag._core.progress import Meter
-from jaxdag._core.spreading.run import Run
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
 from jaxdag.mixing.replicas import Replicas
 
 STEPS = {"swap": 100_000, "insertion": 10_000, "shuffle": 2000}

@@ -13,7 +13,7 @@ from jaxdag._core.errors import (
     TooLargeError,
 )
 from jaxdag._core.results import Count, TpaRuns, Work
-from jaxdag._core.spreading.hosts import distributed
+from jaxdag._runtime.hosts import distributed
 
 __all__ = [
     "Count",

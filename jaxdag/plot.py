@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from jaxdag import dags
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 from jaxdag.orders import Marginals, PosetLike, as_poset
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""What the families share. Nothing here is public unless `jaxdag` exports it."""
+"""The errors, argument checks and results that all families share."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxdag import InputError
-from jaxdag._core.files import read_file, replacing
+from jaxdag._runtime.files import replacing
 from jaxdag.cli.hosts import add_distributed
 
 Run = Callable[[argparse.Namespace], int]
@@ -29,15 +29,6 @@ def add_command(commands: Any, name: str, summary: str, run: Run) -> argparse.Ar
     parser.set_defaults(run=run)
     parser.add_argument("--json", action="store_true", help="print one JSON value per line")
     return parser
-
-
-def add_reading(parser: argparse.ArgumentParser, formats: Sequence[str]) -> Any:
-    group = parser.add_argument_group("reading files (default: by content)")
-    group.add_argument("--format", choices=formats)
-    group.add_argument("--header", action=argparse.BooleanOptionalAction)
-    group.add_argument("--ignore-case", action=argparse.BooleanOptionalAction)
-    group.add_argument("--separator", metavar="CHARACTER")
-    return group
 
 
 def add_samples(parser: argparse.ArgumentParser) -> None:
@@ -100,13 +91,6 @@ def labels_in(text: str, labels: Sequence[Hashable]) -> list[Hashable]:
 
 def edges_in(texts: Sequence[str], labels: Sequence[Hashable]) -> list[tuple[Hashable, ...]]:
     return [tuple(labels_in(text, labels)) for text in texts]
-
-
-def read_bytes(name: str) -> bytes:
-    try:
-        return read_file(sys.stdin.buffer if name == "-" else name)
-    except OSError as error:
-        raise InputError(error.strerror) from None
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from jaxdag import io, mec
 from jaxdag.cli import arguments as shared
+from jaxdag.cli import reading
 from jaxdag.cli.output import (
     EdgePrinter,
     count_as_json,
@@ -53,7 +54,7 @@ def _add(verbs: Any, name: str, summary: str, run: shared.Run) -> argparse.Argum
     summary = "a DAG, a CPDAG or a partially directed graph; - is stdin"
     parser.add_argument("file", metavar="FILE", help=summary)
     shared.add_edges(parser, "--require", "only the DAGs with A -> B")
-    add = shared.add_reading(parser, get_args(Format)).add_argument
+    add = reading.add_reading(parser, get_args(Format)).add_argument
     add("--undirected", action="store_true", help="every row is an undirected edge")
     add("--transposed", action=argparse.BooleanOptionalAction, help="as pcalg's matrices are")
     return parser
@@ -66,7 +67,7 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
 
 def _read(arguments: argparse.Namespace) -> tuple[mec.Graph, list[tuple[Hashable, ...]]]:
     keys = ("format", "header", "separator", "ignore_case", "undirected", "transposed")
-    graph = io.parse_graph(shared.read_bytes(arguments.file), **shared.picked(arguments, *keys))
+    graph = io.parse_graph(reading.read_bytes(arguments.file), **shared.picked(arguments, *keys))
     return graph, shared.edges_in(arguments.require, graph.labels)
 
 

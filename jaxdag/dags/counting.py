@@ -3,8 +3,8 @@
 import dataclasses
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.progress import Meter
 from jaxdag._core.results import Count, Work
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags import integers
 from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums

@@ -3,11 +3,11 @@
 import numpy as np
 
 from jaxdag import orders
-from jaxdag._core import graphs
 from jaxdag._core.checks import require_whole
-from jaxdag._core.memory import require_memory
-from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key, seed_of
+from jaxdag._graphs import graphs
+from jaxdag._runtime.memory import require_memory
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.dags.limits import require_feasible
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.results import WeightedDags, packed

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.residues import from_residues, primes_below
-from jaxdag._core.workers import in_order
+from jaxdag._numerics.residues import from_residues, primes_below
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import place
 from jaxdag.dags.scores import Scores

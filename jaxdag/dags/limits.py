@@ -3,7 +3,7 @@
 from typing import Literal
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.memory import in_gigabytes, require_memory
+from jaxdag._runtime.memory import in_gigabytes, require_memory
 
 Verb = Literal["best", "count", "marginals", "sample"]
 

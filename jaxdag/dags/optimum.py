@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.workers import run_all
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import place, spread_maxima
 from jaxdag.dags.results import Best

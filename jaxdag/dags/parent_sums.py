@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.memory import reuse_freed_memory
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import ROUNDING, Array, Wide, power_of_two
-from jaxdag._core.workers import run_all
+from jaxdag._numerics.wide import ROUNDING, Array, Wide, power_of_two
+from jaxdag._runtime.memory import reuse_freed_memory
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.scores import Scores
 

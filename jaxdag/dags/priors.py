@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.labels import Places
-from jaxdag._core.memory import in_gigabytes, require_memory
+from jaxdag._graphs import graphs
+from jaxdag._graphs.labels import Places
+from jaxdag._runtime.memory import in_gigabytes, require_memory
 from jaxdag.dags import subsets
 from jaxdag.dags.limits import memory
 from jaxdag.dags.subsets import Sets

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.arcs import Arcs
-from jaxdag._core.labels import Edge, labelled, to_digraph, to_probable_digraph
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_probable_digraph
 from jaxdag.dags.subsets import Sets
 
 if TYPE_CHECKING:

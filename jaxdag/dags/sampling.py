@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.callbacks import Kernel, as_kernel
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError
-from jaxdag._core.memory import require_memory
-from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key, seed_of
+from jaxdag._runtime.callbacks import Kernel, as_kernel
+from jaxdag._runtime.memory import require_memory
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.dags.results import Dags
 from jaxdag.dags.samplers.choice import Method, ScoreSampler
 from jaxdag.dags.scores import Scores

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import InputError
-from jaxdag._core.labels import Places, listed
+from jaxdag._graphs import graphs
+from jaxdag._graphs.labels import Places, listed
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
 from jaxdag.dags.subsets import Sets
 

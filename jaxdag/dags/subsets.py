@@ -7,8 +7,8 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.wide import Array, Wide
+from jaxdag._graphs import graphs
+from jaxdag._numerics.wide import Array, Wide
 
 Sets = NDArray[np.int64]
 

@@ -1,7 +1,7 @@
 """The structure of a network in the Bayesian Interchange Format."""
 
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import InputError
+from jaxdag._graphs.arcs import Arcs
 from jaxdag.io.model_string import from_families
 from jaxdag.io.tokens import Tokens
 

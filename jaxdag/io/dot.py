@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import TooLargeError
+from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import marks
 from jaxdag.io.tokens import Tokens
 from jaxdag.mec import Graph

@@ -5,10 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from jaxdag._core.arcs import Arcs
-from jaxdag._core.headers import named_columns
-from jaxdag._core.labels import Edge
-from jaxdag._core.rows import Row
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.headers import named_columns
+from jaxdag._graphs.labels import Edge
+from jaxdag._graphs.rows import Row
 from jaxdag.io import marks
 
 _NEVER_A_PLAIN_EDGE = (["from", "to"], ["source", "target"], ["parent", "child"])

@@ -4,12 +4,12 @@ import os
 from typing import Any, Literal
 
 from jaxdag import mec
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import read_file
-from jaxdag._core.headers import named_columns
-from jaxdag._core.rows import Rows, as_text
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.headers import named_columns
+from jaxdag._graphs.rows import Rows, as_text
+from jaxdag._runtime.files import read_file
 from jaxdag.io import bif, dot, edge_list, matrix, model_string, tetrad
 from jaxdag.orders import Poset, as_poset
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import read_file
-from jaxdag._core.rows import Row, Rows, is_number, with_points
+from jaxdag._graphs.rows import Row, Rows, is_number, with_points
+from jaxdag._runtime.files import read_file
 from jaxdag.orders import Dominance, dominance
 
 

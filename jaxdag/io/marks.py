@@ -2,8 +2,8 @@
 
 import re
 
-from jaxdag._core.arcs import bidirected
 from jaxdag._core.errors import InputError
+from jaxdag._graphs.arcs import bidirected
 
 MARK = r"[<o]?-{1,3}[>o]?"
 

@@ -7,9 +7,9 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import InputError
-from jaxdag._core.rows import Row, Rows
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.rows import Row, Rows
 
 
 @functools.lru_cache(maxsize=1024)

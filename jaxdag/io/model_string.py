@@ -2,9 +2,9 @@
 
 import re
 
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import CycleError, InputError
-from jaxdag._core.rows import numbered_lines, without_comments
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.rows import numbered_lines, without_comments
 
 _FAMILY = re.compile(r"\[([^][|]+)(?:\|([^][|]+))?\]\s*")
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import read_file, replacing
-from jaxdag._core.rows import Row, numbered_lines, without_comments
+from jaxdag._graphs.rows import Row, numbered_lines, without_comments
+from jaxdag._runtime.files import read_file, replacing
 from jaxdag.dags import Scores
 from jaxdag.dags.priors import require_few_nodes
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 from jaxdag.mec.graph import Ends, neighbours_of
 
 # With this many edges, a matrix is faster than lists, and no larger than a multiple of them.

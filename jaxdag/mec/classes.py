@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import CycleError, InputError
-from jaxdag._core.labels import Places, edges_of
+from jaxdag._graphs import graphs
+from jaxdag._graphs.labels import Places, edges_of
 from jaxdag.mec.chordal import ChordlessCycle, Elimination, eliminate
 from jaxdag.mec.compelled import essential_of_dag
 from jaxdag.mec.extension import Obstacle, extend

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 from jaxdag.mec.graph import Ends, Graph, pairs_of
 
 

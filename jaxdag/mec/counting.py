@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._core.progress import Meter, deadline_after
+from jaxdag._runtime.progress import Meter, deadline_after
 from jaxdag.mec.classes import Members
 from jaxdag.mec.graph import GraphLike, pairs_of
 from jaxdag.mec.picking.marginals import forward_chances

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxdag._core.labels import edges_of
+from jaxdag._graphs.labels import edges_of
 from jaxdag.mec.classes import Members, elimination_if_cpdag
 from jaxdag.mec.graph import Graph, GraphLike, as_graph
 

@@ -4,9 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import CycleError, cycle_text
-from jaxdag._core.labels import listed
+from jaxdag._graphs import graphs
+from jaxdag._graphs.labels import listed
 from jaxdag.mec.chordal import ChordlessCycle, eliminate
 from jaxdag.mec.graph import Ends, Graph, ends_of
 from jaxdag.mec.meek import Orienting

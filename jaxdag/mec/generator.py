@@ -2,10 +2,10 @@
 
 import random
 
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.checks import require_whole
 from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.seeds import Key, seed_of
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.mec.graph import Graph, ends_of
 
 _MOST_EDGES = 10**6

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.arcs import Arcs
 from jaxdag._core.errors import CycleError
-from jaxdag._core.labels import Edge, edges_of, labelled, to_digraph
+from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.labels import Edge, edges_of, labelled, to_digraph
 
 if TYPE_CHECKING:
     import networkx as nx

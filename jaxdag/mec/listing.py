@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.labels import Edge, labelled
+from jaxdag._graphs.labels import Edge, labelled
 from jaxdag.mec.classes import Members
 from jaxdag.mec.graph import Ends, GraphLike, ends_of, pairs_of
 

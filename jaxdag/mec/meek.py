@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxdag._core.arcs import Arcs
+from jaxdag._graphs.arcs import Arcs
 from jaxdag.mec.graph import Graph, ends_of, neighbours_of, pairs_of
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.callbacks import Kernel, as_kernel
 from jaxdag._core.checks import require_whole
-from jaxdag._core.memory import require_memory, reuse_freed_memory
-from jaxdag._core.progress import Meter, deadline_after
-from jaxdag._core.seeds import Key, seed_of
-from jaxdag._core.workers import in_order
+from jaxdag._runtime.callbacks import Kernel, as_kernel
+from jaxdag._runtime.memory import require_memory, reuse_freed_memory
+from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.seeds import Key, seed_of
+from jaxdag._runtime.workers import in_order
 from jaxdag.mec.classes import Members
 from jaxdag.mec.counting import Method, method_for, thesis_counter
 from jaxdag.mec.graph import GraphLike

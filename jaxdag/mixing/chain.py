@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxdag._core.indexing import gather
-from jaxdag._core.random_bits import Stream, next_words, scaled
-from jaxdag._core.shapes import rounded_up
+from jaxdag._numerics.random_bits import Stream, next_words, scaled
+from jaxdag._runtime.indexing import gather
+from jaxdag._runtime.shapes import rounded_up
 from jaxdag.orders import PosetLike, as_poset
 
 MOST_ELEMENTS = 5000

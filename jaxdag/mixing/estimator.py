@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from jaxdag._core.checks import require_choice, require_fraction, require_whole
 from jaxdag._core.errors import InputError, TooLargeError, with_partial
-from jaxdag._core.progress import Meter, deadline_after
-from jaxdag._core.seeds import Key
-from jaxdag._core.spreading.run import CheckpointPath, Run
-from jaxdag._core.stopping import hoeffding_error
+from jaxdag._numerics.stopping import hoeffding_error
+from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.run import CheckpointPath, Run
+from jaxdag._runtime.seeds import Key
 from jaxdag.mixing.chain import MOST_ELEMENTS, BuiltInStep, Chain
 from jaxdag.mixing.events import Events
 from jaxdag.mixing.insertion_chain import insertion

@@ -10,9 +10,9 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxdag import orders
-from jaxdag._core.pair_counts import precedence_counts
-from jaxdag._core.progress import Meter
-from jaxdag._core.stopping import hoeffding_error
+from jaxdag._numerics.pair_counts import precedence_counts
+from jaxdag._numerics.stopping import hoeffding_error
+from jaxdag._runtime.progress import Meter
 
 _TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
 

@@ -4,8 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._core.indexing import at, gather
-from jaxdag._core.random_bits import Stream
+from jaxdag._numerics.random_bits import Stream
+from jaxdag._runtime.indexing import at, gather
 from jaxdag.mixing.chain import Chain, Move, Relations, below, build, in_column
 from jaxdag.orders import PosetLike
 

@@ -10,12 +10,12 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._core.compiling import Kernel, as_one_function, compiled, on_cpu, wide_types
-from jaxdag._core.pair_counts import places_of
-from jaxdag._core.progress import Meter
-from jaxdag._core.random_bits import new_stream
-from jaxdag._core.spreading.devices import lanes_that_fit
-from jaxdag._core.spreading.run import Run
+from jaxdag._numerics.pair_counts import places_of
+from jaxdag._numerics.random_bits import new_stream
+from jaxdag._runtime.compiling import Kernel, as_one_function, compiled, on_cpu, wide_types
+from jaxdag._runtime.devices import lanes_that_fit
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
 from jaxdag.mixing.chain import BuiltInStep, Chain, Move
 
 _STEPS_PER_CALL = 2**13

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._core.compiling import on_cpu
-from jaxdag._core.indexing import at, put
-from jaxdag._core.random_bits import Stream
+from jaxdag._numerics.random_bits import Stream
+from jaxdag._runtime.compiling import on_cpu
+from jaxdag._runtime.indexing import at, put
 from jaxdag.mixing.chain import Chain, Move, Relations, below, build
 from jaxdag.orders import PosetLike
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 from jaxdag.orders.factor import Factor
 
 

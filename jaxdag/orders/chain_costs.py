@@ -2,7 +2,7 @@
 
 import math
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 
 _START_SECONDS = 0.6  # importing JAX and compiling
 _RELAXATION_GAIN = 4

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 from jaxdag.orders.decomposition import Part, split
 from jaxdag.orders.factor import log_factorials
 

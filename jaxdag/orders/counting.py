@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jaxdag._core.errors import TooLargeError, with_partial
-from jaxdag._core.progress import Meter, deadline_after
 from jaxdag._core.results import Count
-from jaxdag._core.seeds import Key
-from jaxdag._core.spreading.run import CheckpointPath, Run
+from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.run import CheckpointPath, Run
+from jaxdag._runtime.seeds import Key
 from jaxdag.orders.bounds import narrowest, rough_bounds
 from jaxdag.orders.chain_costs import annealing_seconds
 from jaxdag.orders.decomposition import Decomposition, Part, decompose, factorial_product

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 
 Part = tuple[tuple[int, ...], ...]
 """A poset, as the upper covers of each element, numbered along a linear extension."""

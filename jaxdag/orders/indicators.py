@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._graphs import graphs
 from jaxdag.orders.poset import Poset
 
 _MOST_ROWS = 5000

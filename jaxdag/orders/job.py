@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.spreading.run import Run
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.options import Options
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from jaxdag._core.errors import InputError, JaxdagError
 from jaxdag._core.results import Count
-from jaxdag._core.seeds import Key, seed_of
+from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.counting import count_with
 from jaxdag.orders.exact.batches import count_small
 from jaxdag.orders.options import Options

@@ -5,7 +5,7 @@ from typing import Literal
 
 from jaxdag._core.checks import require_choice, require_fraction, require_positive
 from jaxdag._core.errors import InputError
-from jaxdag._core.spreading.run import CheckpointPath
+from jaxdag._runtime.run import CheckpointPath
 
 Method = Literal[
     "auto", "exact", "anneal", "tpa", "tpa-basic", "armc", "telescope", "telescope-basic"

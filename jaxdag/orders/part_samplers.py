@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.chain_costs import coupling_seconds, relaxation_sweeps
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan

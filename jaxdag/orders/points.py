@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import CycleError, InputError
-from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key
-from jaxdag._core.spreading.run import Run
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
+from jaxdag._runtime.seeds import Key
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
 Chain = Literal["sweep", "gibbs", "relocation"]

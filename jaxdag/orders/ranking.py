@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.checks import require_choice, require_fraction, require_positive
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key, seed_of
-from jaxdag._core.spreading.run import Run
-from jaxdag._core.stopping import hoeffding_error
+from jaxdag._graphs import graphs
+from jaxdag._numerics.stopping import hoeffding_error
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
+from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.chain_costs import coupling_seconds
 from jaxdag.orders.composition import Tables, compose
 from jaxdag.orders.decomposition import decompose
@@ -110,7 +110,7 @@ def marginals(
 
 
 def _sampled(sampler: Sampler, size: int, run: Run) -> Tables:
-    from jaxdag._core.pair_counts import places_of, precedence_counts  # imports JAX
+    from jaxdag._numerics.pair_counts import places_of, precedence_counts  # imports JAX
 
     before, ranks, samples = np.zeros((size, size)), np.zeros(size**2), 0
     for orders in sampler.chunks(run):

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.callbacks import Kernel
 from jaxdag._core.checks import require_choice, require_positive, require_whole
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
-from jaxdag._core.seeds import Key
-from jaxdag._core.spreading.run import Run
+from jaxdag._graphs import graphs
+from jaxdag._runtime.callbacks import Kernel
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
+from jaxdag._runtime.seeds import Key
 from jaxdag.orders.decomposition import Part, decompose, split
 from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.poset import Poset, PosetLike, as_poset

@@ -15,14 +15,14 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.compiling import as_one_function, compiled, on_cpu, wide_types
-from jaxdag._core.coupling import Epochs, from_the_past
-from jaxdag._core.indexing import gather
-from jaxdag._core.progress import Meter
-from jaxdag._core.random_bits import Stream, new_stream, next_words
-from jaxdag._core.shapes import padded
-from jaxdag._core.spreading.devices import lanes_that_fit
+from jaxdag._graphs import graphs
+from jaxdag._numerics.coupling import Epochs, from_the_past
+from jaxdag._numerics.random_bits import Stream, new_stream, next_words
+from jaxdag._runtime.compiling import as_one_function, compiled, on_cpu, wide_types
+from jaxdag._runtime.devices import lanes_that_fit
+from jaxdag._runtime.indexing import gather
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.shapes import padded
 
 _STEPS_PER_CALL = 2**15
 

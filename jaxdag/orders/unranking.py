@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.choices import below
+from jaxdag._graphs import graphs
+from jaxdag._numerics.choices import below
 
 Moves = list[list[tuple[int, int]]]
 """For each ideal, the elements that can come next, each with the ideal that this gives."""

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from scipy import special
 
 from jaxdag import InputError, TooLargeError, dags
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
 from tests.dags import reference

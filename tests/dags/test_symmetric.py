@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from jaxdag import InputError, TooLargeError, dags
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags import Symmetric
 from jaxdag.dags.symmetric.layers import Layers
 from tests.dags import reference

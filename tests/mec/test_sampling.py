@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from jaxdag import InputError, mec
-from jaxdag._core.choices import ExactChoice
+from jaxdag._numerics.choices import ExactChoice
 from jaxdag.mec.picking import sampler
 from tests.mec import reference
 from tests.reference import assert_uniform

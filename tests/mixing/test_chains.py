@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from jaxdag import mixing
-from jaxdag._core import compiling
-from jaxdag._core.progress import Meter
-from jaxdag._core.spreading.run import Run
+from jaxdag._runtime import compiling
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
 from jaxdag.mixing import replicas, shuffle_chain
 from tests.mixing.reference import transition_matrix
 

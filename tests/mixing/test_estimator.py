@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxdag import InputError, mixing
-from jaxdag._core import workers
+from jaxdag._runtime import workers
 from jaxdag.orders import families, ranking
 from tests.mixing.reference import distances, transition_matrix
 

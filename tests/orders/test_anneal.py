@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jaxdag import InputError, TooLargeError
-from jaxdag._core import workers
+from jaxdag._runtime import workers
 from jaxdag.orders import Poset, count, families
 from jaxdag.orders.anneal import estimator
 from jaxdag.orders.polytope.constraints import Tile

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from jaxdag import TooLargeError
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders import Poset, count, families
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import ideals

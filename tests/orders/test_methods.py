@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from jaxdag import TimeLimitError, TooLargeError
-from jaxdag._core import workers
+from jaxdag._runtime import workers
 from jaxdag.orders import count, families
 from jaxdag.orders.armc import estimator as armc
 from jaxdag.orders.tpa import estimator as tpa

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from jaxdag import CycleError, InputError
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.polytope.constraints import Constraints, Tile
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.perfect import perfect_points

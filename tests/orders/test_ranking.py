@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from jaxdag import InputError, TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders import Poset, count, dominance, families, marginals
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import marginals as exact

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 from hypothesis import given
 
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders import Poset, families
 from jaxdag.orders.relaxations import partition, polynomial
 from jaxdag.orders.relaxations.positions import typical_points

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from jaxdag import CycleError, InputError
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders import sample_points, swaps
 from jaxdag.orders.armc.tables import count_pieces, plan_pieces
 from jaxdag.orders.exact.traceback import TraceBack

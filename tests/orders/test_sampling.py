@@ -8,7 +8,7 @@ from hypothesis import given
 from scipy import stats
 
 from jaxdag import InputError, TooLargeError
-from jaxdag._core import workers
+from jaxdag._runtime import workers
 from jaxdag.orders import Poset, count, families, iterate, marginals, mean, part_samplers, sample
 from jaxdag.orders.exact import ideals
 from jaxdag.orders.exact.core import candidate_cores

@@ -12,7 +12,7 @@ import jax
 
 import jaxdag
 from jaxdag import mixing, orders
-from jaxdag._core.spreading import devices
+from jaxdag._runtime import devices
 from jaxdag.orders.exact import batches
 from jaxdag.orders.polytope.replicas import Replicas
 

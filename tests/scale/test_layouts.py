@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from jaxdag import orders
-from jaxdag._core.spreading import devices
+from jaxdag._runtime import devices
 from jaxdag.orders.polytope import constraints
 from tests.scale.jobs import POSET, answers
 

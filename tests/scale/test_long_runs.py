@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 from jaxdag import InputError, Interrupted, TimeLimitError, mixing, orders
-from jaxdag._core.progress import Meter
-from jaxdag._core.spreading import checkpoint
-from jaxdag._core.spreading.run import Run
+from jaxdag._runtime import checkpoint
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
 from jaxdag.orders.bounds import rough_bounds
 from tests.reference import hook_length_formula
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from jaxdag import InputError, dags, io
 from jaxdag.cli import arguments as shared
+from jaxdag.cli import reading
 from jaxdag.dags.limits import Verb, require_feasible
 from jaxdag.dags.priors import Prior, PriorName
 from jaxdag.dags.scoring.local import ScoreName
@@ -21,7 +22,7 @@ def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argpars
         "file", nargs="?", metavar="SOURCE", help="a table of data or a score file; - is stdin"
     )
     shared.add_max_memory(parser, None)
-    shared.add_reading(parser, ("table", "dat", *_SCORE_FORMATS))
+    reading.add_reading(parser, ("table", "dat", *_SCORE_FORMATS))
 
     add = parser.add_argument_group("scoring a table").add_argument
     add("--score", type=str.lower, choices=get_args(ScoreName), help="default: bdeu")
@@ -62,7 +63,7 @@ def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Score
         weights = dags.Symmetric(arguments.nodes, **shared.picked(arguments, "weights", "edges"))
     else:
         _refuse(arguments, ("weights", "edges"), "--nodes")
-        content = shared.read_bytes(arguments.file)
+        content = reading.read_bytes(arguments.file)
         if arguments.format not in _SCORE_FORMATS and (
             arguments.format or not is_score_file(content)
         ):

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from jaxdag import io
 from jaxdag.cli import arguments as shared
+from jaxdag.cli import reading
 from jaxdag.cli.output import print_note
 from jaxdag.io.graphs import Format
 from jaxdag.orders import Poset
@@ -14,7 +15,7 @@ FILE_HELP = "a DAG in any format, or a table of indicators; - is stdin"
 
 def add_command(commands: Any, name: str, summary: str, run: shared.Run) -> argparse.ArgumentParser:
     parser = shared.add_command(commands, name, summary, run)
-    add = shared.add_reading(parser, (*get_args(Format), "table")).add_argument
+    add = reading.add_reading(parser, (*get_args(Format), "table")).add_argument
     add(
         "--minimize",
         action="append",
@@ -28,7 +29,7 @@ def add_command(commands: Any, name: str, summary: str, run: shared.Run) -> argp
 
 
 def read_poset(name: str, arguments: argparse.Namespace) -> Poset:
-    content = shared.read_bytes(name)
+    content = reading.read_bytes(name)
     if arguments.format != "table" and not arguments.minimize:
         keys = ("format", "header", "separator", "ignore_case", "transposed")
         return io.parse_poset(content, **shared.picked(arguments, *keys))

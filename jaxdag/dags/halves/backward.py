@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._core.wide import ZERO_EXPONENT, Array, Wide, divisor, power_of_two
+from jaxdag._numerics.wide import ZERO_EXPONENT, Array, Wide, divisor, power_of_two
 from jaxdag.dags import subsets
 from jaxdag.dags.halves import terms
 from jaxdag.dags.halves.layout import Batch, Layout, Level, low_nodes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._core.wide import Array, Wide, power_of_two
+from jaxdag._numerics.wide import Array, Wide, power_of_two
 from jaxdag.dags import subsets
 from jaxdag.dags.halves import terms
 from jaxdag.dags.halves.layout import Batch, Layout, low_nodes

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.memory import reuse_freed_memory
-from jaxdag._core.progress import Meter
-from jaxdag._core.shapes import rounded_up
-from jaxdag._core.workers import in_order
+from jaxdag._runtime.memory import reuse_freed_memory
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.shapes import rounded_up
+from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.halves.layout import Batch, Layout, layout_of, low_nodes
 
@@ -22,7 +22,7 @@ _FEWEST_FOR_ACCELERATOR = 22  # below, compiling takes longer than the work
 def suits_accelerator(size: int) -> bool:
     if size < _FEWEST_FOR_ACCELERATOR:
         return False
-    from jaxdag._core.compiling import on_cpu
+    from jaxdag._runtime.compiling import on_cpu
 
     return not on_cpu()
 
@@ -62,7 +62,7 @@ def _run_with_jax(
 ) -> Any:
     import jax
 
-    from jaxdag._core.compiling import wide_types
+    from jaxdag._runtime.compiling import wide_types
 
     step = _compiled(kernel, layout.size, layout.inner)
     with wide_types():
@@ -86,7 +86,7 @@ def _run_with_jax(
 def _compiled(kernel: ModuleType, size: int, inner: int) -> Callable:
     import jax.numpy as jnp
 
-    from jaxdag._core.compiling import compiled
+    from jaxdag._runtime.compiling import compiled
 
     def step(fixed: Any, tables: Any, batch: Batch) -> Any:
         return kernel.store(

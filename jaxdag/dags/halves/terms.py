@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.wide import Array, Wide, divisor
+from jaxdag._numerics.wide import Array, Wide, divisor
 from jaxdag.dags import subsets
 from jaxdag.dags.halves.layout import Batch, Layout, Level, low_nodes
 from jaxdag.dags.parent_sums import place

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import ROUNDING, Wide, divisor
-from jaxdag._core.workers import run_all
+from jaxdag._numerics.wide import ROUNDING, Wide, divisor
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.halves import backward, forward, passes
 from jaxdag.dags.halves.layout import Layout, inner_nodes, layout_of, low_nodes

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.memory import fits, require_memory
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.memory import fits, require_memory
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags import limits
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.results import packed

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.choices import choose
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import ROUNDING
+from jaxdag._numerics.choices import choose
+from jaxdag._numerics.wide import ROUNDING
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags import subsets
 from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import Wide, divisor
+from jaxdag._numerics.wide import Wide, divisor
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.samplers.parents import FREE, Frame

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.choices import choose
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import ROUNDING, Wide
-from jaxdag._core.workers import in_order
+from jaxdag._numerics.choices import choose
+from jaxdag._numerics.wide import ROUNDING, Wide
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.samplers import layering, orders

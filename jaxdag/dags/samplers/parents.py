@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import ROUNDING, Wide
-from jaxdag._core.workers import run_all
+from jaxdag._numerics.wide import ROUNDING, Wide
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import stages
 from jaxdag.dags.scores import Scores

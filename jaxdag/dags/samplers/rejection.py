@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags.samplers.orders import RestrictedOrders
 from jaxdag.dags.samplers.parents import Frame
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.workers import in_order
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.scoring.counter import Counter
 from jaxdag.dags.subsets import Sets

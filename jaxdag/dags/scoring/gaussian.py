@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import InputError
-from jaxdag._core.labels import listed
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._graphs.labels import listed
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags import subsets
 from jaxdag.dags.subsets import Sets
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.checks import require_choice, require_positive, require_whole
 from jaxdag._core.errors import InputError
-from jaxdag._core.memory import reuse_freed_memory
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.memory import reuse_freed_memory
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags.priors import Prior, PriorName
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.scoring import discrete, gaussian

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.labels import Places
+from jaxdag._graphs.labels import Places
 from jaxdag.dags.priors import require_few_nodes
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "*", "."])

@@ -12,8 +12,7 @@ import numpy as np
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import read_file
-from jaxdag._core.rows import (
+from jaxdag._graphs.rows import (
     Row,
     Rows,
     is_number,
@@ -22,6 +21,7 @@ from jaxdag._core.rows import (
     with_points,
     without_comments,
 )
+from jaxdag._runtime.files import read_file
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.dags.scoring.table import MISSING, Table
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.memory import require_memory
-from jaxdag._core.progress import Meter
 from jaxdag._core.results import Count, Work
-from jaxdag._core.wide import ROUNDING
+from jaxdag._numerics.wide import ROUNDING
+from jaxdag._runtime.memory import require_memory
+from jaxdag._runtime.progress import Meter
 from jaxdag.dags.results import Marginals
 from jaxdag.dags.symmetric.layers import Layers
 from jaxdag.dags.symmetric.weights import Symmetric

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
-from jaxdag._core.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
+from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
+from jaxdag._runtime.progress import Meter
 
 _FIRST_WIDTH = 16
 _NEGLIGIBLE = 2.0**-70

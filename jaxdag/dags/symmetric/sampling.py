@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.choices import choose
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
-from jaxdag._core.workers import run_seeded
+from jaxdag._numerics.choices import choose
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.workers import run_seeded
 from jaxdag.dags.symmetric.layers import Layers
 from jaxdag.dags.symmetric.weights import Symmetric
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.labels import edges_of
+from jaxdag._graphs.labels import edges_of
 from jaxdag.dags.limits import require_feasible
 from jaxdag.dags.priors import PriorName, log_binomials
 from jaxdag.dags.scores import Scores, log_of_weight

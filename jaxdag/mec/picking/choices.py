@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._core.choices import ExactChoice
+from jaxdag._numerics.choices import ExactChoice
 from jaxdag.mec.forest import NO_SEPARATOR, Forest, Side
 from jaxdag.mec.picking.knowledge import Relation
 from jaxdag.mec.picking.weights import Weights

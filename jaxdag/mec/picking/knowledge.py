@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag import orders
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
+from jaxdag._graphs import graphs
 from jaxdag.mec.forest import Forest
 
 Relation = tuple[tuple[int, ...], ...]

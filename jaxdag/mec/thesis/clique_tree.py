@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.mec.forest import NO_SEPARATOR, Forest
 from jaxdag.mec.picking.weights import product
 

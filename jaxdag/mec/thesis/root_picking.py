@@ -9,9 +9,9 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.mec.chordal import search
 from jaxdag.mec.forest import Forest
 from jaxdag.mec.graph import neighbours_of

@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.betting import Bets, best_stake, growth_per_pair
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
 from jaxdag._core.results import Work
-from jaxdag._core.spreading.records import Record
-from jaxdag._core.workers import run_all
+from jaxdag._graphs import graphs
+from jaxdag._numerics.betting import Bets, best_stake, growth_per_pair
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.records import Record
+from jaxdag._runtime.workers import run_all
 from jaxdag.orders.anneal import runs
 from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
 from jaxdag.orders.chain_costs import relaxation_pays

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.spreading.records import Record
-from jaxdag._core.workers import run_all
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.records import Record
+from jaxdag._runtime.workers import run_all
 from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
-from jaxdag._core.spreading.records import Record
-from jaxdag._core.spreading.run import Run
-from jaxdag._core.stopping import log_success_rate, poisson_interval, successes_needed, trials_until
+from jaxdag._graphs import graphs
+from jaxdag._numerics.stopping import (
+    log_success_rate,
+    poisson_interval,
+    successes_needed,
+    trials_until,
+)
+from jaxdag._runtime.records import Record
+from jaxdag._runtime.run import Run
 from jaxdag.orders.anneal import estimator as annealing
 from jaxdag.orders.armc.tables import count_pieces, plan_pieces
 from jaxdag.orders.armc.trials import Trials, dropped_covers

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.exact.core import low_leaf_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.kept import Component, bytes_per_ideal

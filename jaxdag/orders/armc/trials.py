@@ -6,9 +6,9 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxdag._core.compiling import compiled, wide_types
-from jaxdag._core.random_bits import Stream
-from jaxdag._core.shapes import padded
+from jaxdag._numerics.random_bits import Stream
+from jaxdag._runtime.compiling import compiled, wide_types
+from jaxdag._runtime.shapes import padded
 from jaxdag.orders.exact.kept import Component
 from jaxdag.orders.exact.traceback import Tables, TraceBack, trace
 

@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
-from jaxdag._core.residues import from_residues
-from jaxdag._core.shapes import rounded_up
-from jaxdag._core.spreading.run import Run
+from jaxdag._graphs import graphs
+from jaxdag._numerics.residues import from_residues
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.run import Run
+from jaxdag._runtime.shapes import rounded_up
 from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.layer import first_layer
 from jaxdag.orders.exact.masks import Array

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 
 MOST_CHAINS = 32  # a wider poset has over 2**32 ideals
 MOST_ELEMENTS = 100_000  # the matching keeps n^2 bits

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 
 
 @dataclass(frozen=True)

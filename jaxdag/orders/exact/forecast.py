@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 
 _WALKERS = 2048
 _BINS = 48

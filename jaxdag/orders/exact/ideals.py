@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
-from jaxdag._core.residues import from_residues
 from jaxdag._core.results import Work
-from jaxdag._core.shapes import padded, rounded_up
+from jaxdag._numerics.residues import from_residues
+from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.chains import few_chains
 from jaxdag.orders.exact.core import Core
 from jaxdag.orders.exact.forecast import forecast

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.layer import Layer
 from jaxdag.orders.factor import Factor

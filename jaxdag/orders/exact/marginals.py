@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.layer import Layer

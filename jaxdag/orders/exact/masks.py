@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxdag._core import graphs
-from jaxdag._core.shapes import padded, rounded_up
+from jaxdag._graphs import graphs
+from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.core import Core
 
 Array = Any  # of NumPy or of JAX: the functions below serve both

@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jaxdag._core.residues import primes_below
-from jaxdag._core.wide import power_of_two
+from jaxdag._numerics.residues import primes_below
+from jaxdag._numerics.wide import power_of_two
 from jaxdag.orders.exact.masks import Array
 
 MOST_FOR_PLAIN = 250

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxdag._core.compiling import compiled, on_cpu, wide_types
-from jaxdag._core.shapes import padded, rounded_up
+from jaxdag._runtime.compiling import compiled, on_cpu, wide_types
+from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.layer import Encoding, Layer, grow, moves, numbered
 from jaxdag.orders.exact.masks import Array
 from jaxdag.orders.exact.numbers import Numbers

@@ -13,12 +13,12 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.compiling import compiled, on_cpu, wide_types
-from jaxdag._core.indexing import put
-from jaxdag._core.random_bits import Stream, new_stream, next_words
-from jaxdag._core.shapes import padded, rounded_up
-from jaxdag._core.spreading.devices import OnEachDevice, lanes_that_fit
+from jaxdag._graphs import graphs
+from jaxdag._numerics.random_bits import Stream, new_stream, next_words
+from jaxdag._runtime.compiling import compiled, on_cpu, wide_types
+from jaxdag._runtime.devices import OnEachDevice, lanes_that_fit
+from jaxdag._runtime.indexing import put
+from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.kept import Component
 from jaxdag.orders.exact.numbers import Plain, Wide
 

@@ -12,9 +12,9 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
 from jaxdag._core.results import Work
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.factor import Factor
 
 _GUARD_DIGITS = 36  # n^2 roundings in a row leave far more than a float's digits

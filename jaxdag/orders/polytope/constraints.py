@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.compiling import on_cpu
 from jaxdag._core.errors import InputError
-from jaxdag._core.shapes import padded
-from jaxdag._core.spreading.devices import OnEachDevice, lanes_that_fit
+from jaxdag._graphs import graphs
+from jaxdag._runtime.compiling import on_cpu
+from jaxdag._runtime.devices import OnEachDevice, lanes_that_fit
+from jaxdag._runtime.shapes import padded
 from jaxdag.orders.polytope.lattice import Lattice
 
 _FEWEST_ROWS = 320  # its multiples fall between the usual sizes, so similar posets share a program

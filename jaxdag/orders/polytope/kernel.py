@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
-from jaxdag._core.random_bits import Stream
+from jaxdag._graphs import graphs
+from jaxdag._numerics.random_bits import Stream
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.polytope import sweep
 from jaxdag.orders.polytope.constraints import Constraints, Tile

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.coupling import Epochs, from_the_past
-from jaxdag._core.progress import Meter
+from jaxdag._numerics.coupling import Epochs, from_the_past
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.polytope.constraints import Constraints, Tile
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.replicas import Replicas

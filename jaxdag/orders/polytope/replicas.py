@@ -7,9 +7,9 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.compiling import Kernel, as_one_function, compiled, wide_types
-from jaxdag._core.progress import Meter
-from jaxdag._core.random_bits import Stream, random_words, stream_from
+from jaxdag._numerics.random_bits import Stream, random_words, stream_from
+from jaxdag._runtime.compiling import Kernel, as_one_function, compiled, wide_types
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.polytope import sweep
 from jaxdag.orders.polytope.constraints import Constraints
 

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._core.indexing import at
-from jaxdag._core.random_bits import Stream, next_words, scaled
+from jaxdag._numerics.random_bits import Stream, next_words, scaled
+from jaxdag._runtime.indexing import at
 from jaxdag.orders.polytope.constraints import Tables, Walls
 
 Interval = tuple[Array, Array]

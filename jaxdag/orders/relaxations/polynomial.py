@@ -10,8 +10,8 @@ from operator import and_
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.factor import Factor

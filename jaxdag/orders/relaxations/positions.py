@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice

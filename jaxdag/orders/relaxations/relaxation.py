@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.spreading.records import Record
+from jaxdag._graphs import graphs
+from jaxdag._runtime.records import Record
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
 from jaxdag.orders.polytope.constraints import Constraints, Tile

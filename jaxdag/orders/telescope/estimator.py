@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
-from jaxdag._core.spreading.records import Record
-from jaxdag._core.stopping import RateProduct, trials_until
+from jaxdag._graphs import graphs
+from jaxdag._numerics.stopping import RateProduct, trials_until
+from jaxdag._runtime.records import Record
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
-from jaxdag._core.progress import Meter
+from jaxdag._graphs import graphs
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders import swaps
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.options import Sampler

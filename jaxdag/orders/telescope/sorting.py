@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import graphs
+from jaxdag._graphs import graphs
 from jaxdag.orders.options import Pivot
 from jaxdag.orders.poset import Poset
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.random_bits import random_words
+from jaxdag._numerics.random_bits import random_words
+from jaxdag._runtime.progress import Meter
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.perfect import Bounds
 

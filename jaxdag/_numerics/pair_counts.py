@@ -4,8 +4,8 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._core.compiling import compiled, wide_types
-from jaxdag._core.shapes import rounded_up
+from jaxdag._runtime.compiling import compiled, wide_types
+from jaxdag._runtime.shapes import rounded_up
 
 _LANES, _DEPTH = 128, 8
 

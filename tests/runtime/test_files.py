@@ -3,8 +3,8 @@ import io
 import pytest
 
 from jaxdag import TooLargeError
-from jaxdag._core import memory
-from jaxdag._core.files import read_file, replacing
+from jaxdag._runtime import memory
+from jaxdag._runtime.files import read_file, replacing
 from jaxdag.io import parse_poset
 
 

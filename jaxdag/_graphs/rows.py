@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import require_room_to_parse
+from jaxdag._runtime.files import require_room_to_parse
 
 # In order of precedence. The space stands for any run of blanks.
 _SEPARATORS = ("\t", ";", ",", "|", "->", "<", " ")

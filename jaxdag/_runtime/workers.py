@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.progress import Meter
-from jaxdag._core.spreading.devices import cores, current, run_on
+from jaxdag._runtime.devices import cores, current, run_on
+from jaxdag._runtime.progress import Meter
 
 
 def run_all(

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core import errors
-from jaxdag._core.shapes import padded
-from jaxdag._core.spreading.records import Record, decode, encode
+from jaxdag._runtime.records import Record, decode, encode
+from jaxdag._runtime.shapes import padded
 
 _RELAYED = ("InputError", "TooLargeError", "TimeLimitError", "KeyboardInterrupt")
 

@@ -54,7 +54,7 @@ def threads() -> int:
     """As many as keep this host's devices busy."""
     if "jax" not in sys.modules:
         return cores()
-    from jaxdag._core.compiling import on_cpu
+    from jaxdag._runtime.compiling import on_cpu
 
     count = len(available())
     return max(cores(), count) if on_cpu() else _TASKS_PER_ACCELERATOR * count
@@ -83,7 +83,7 @@ class OnEachDevice:
         if (device := current()) not in self._copies:
             import jax
 
-            from jaxdag._core.compiling import wide_types
+            from jaxdag._runtime.compiling import wide_types
 
             with self._lock, wide_types():
                 if device not in self._copies:

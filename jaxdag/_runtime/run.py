@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxdag._core.progress import Meter, tally
-from jaxdag._core.seeds import Key, seed_of
-from jaxdag._core.spreading import devices, hosts
-from jaxdag._core.spreading.checkpoint import Checkpoint
-from jaxdag._core.spreading.records import Record
-from jaxdag._core.workers import run_all
+from jaxdag._runtime import devices, hosts
+from jaxdag._runtime.checkpoint import Checkpoint
+from jaxdag._runtime.progress import Meter, tally
+from jaxdag._runtime.records import Record
+from jaxdag._runtime.seeds import Key, seed_of
+from jaxdag._runtime.workers import run_all
 
 CheckpointPath = str | os.PathLike[str] | None
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxdag._core.random_bits import Stream, new_stream, next_words, scaled
+from jaxdag._numerics.random_bits import Stream, new_stream, next_words, scaled
 
 
 def outputs(stream, count):

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.files import remove_leftovers, replacing
-from jaxdag._core.spreading.records import Record, decode, encode
+from jaxdag._runtime.files import remove_leftovers, replacing
+from jaxdag._runtime.records import Record, decode, encode
 
 VERSION = 1
 

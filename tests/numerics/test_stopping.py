@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxdag._core import stopping
+from jaxdag._numerics import stopping
 
 
 @pytest.mark.parametrize("mean", [0.01, 0.7, 3, 41.5, 1e3, 1e6])

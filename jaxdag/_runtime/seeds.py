@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.spreading import hosts
+from jaxdag._runtime import hosts
 
 if TYPE_CHECKING:
     import jax

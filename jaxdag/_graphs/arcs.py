@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.errors import InputError
-from jaxdag._core.headers import named_columns
-from jaxdag._core.labels import as_pair, in_fixed_order, is_graph
+from jaxdag._graphs.headers import named_columns
+from jaxdag._graphs.labels import as_pair, in_fixed_order, is_graph
 
 
 class Arcs(NamedTuple):

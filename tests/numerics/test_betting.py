@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from jaxdag._core.betting import Bets, best_stake
+from jaxdag._numerics.betting import Bets, best_stake
 
 LOG_Z = -300.0
 

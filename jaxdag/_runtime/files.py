@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from jaxdag._core.memory import require_memory
+from jaxdag._runtime.memory import require_memory
 
 _BYTES_PER_READ = 2**24
 _LEAST_GROWTH = 6  # from a file's size to the memory that parsing it takes

@@ -4,8 +4,8 @@ from concurrent.futures import CancelledError
 
 import pytest
 
-from jaxdag._core import progress, workers
-from jaxdag._core.progress import Meter
+from jaxdag._runtime import progress, workers
+from jaxdag._runtime.progress import Meter
 
 
 def test_tasks_overlap_and_keep_their_order(monkeypatch):

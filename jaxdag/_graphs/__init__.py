@@ -1,0 +1,1 @@
+"""Labelled graphs, and algorithms on adjacency lists."""

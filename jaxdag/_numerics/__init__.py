@@ -1,0 +1,1 @@
+"""Extended floats, residues, random bits and confidence bounds."""

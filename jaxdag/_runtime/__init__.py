@@ -1,0 +1,1 @@
+"""Where and how jobs run: devices, hosts, checkpoints, progress and limits."""
