@@ -12,6 +12,7 @@ from jaxdag._core.errors import (
     TimeLimitError,
     TooLargeError,
 )
+from jaxdag._core.notes import InputNote
 from jaxdag._core.results import Count, TpaRuns, Work
 from jaxdag._runtime.hosts import distributed
 
@@ -19,6 +20,7 @@ __all__ = [
     "Count",
     "CycleError",
     "InputError",
+    "InputNote",
     "Interrupted",
     "JaxdagError",
     "TimeLimitError",

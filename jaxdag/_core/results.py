@@ -64,13 +64,16 @@ class Count:
 
     @classmethod
     def of_integer(cls, count: int, seed: int | None = None, work: Work | None = None) -> Self:
-        log_count = math.log(count) if count else -math.inf
-        return cls(log_count, log_count, log_count, count, "exact", seed, work=work or Work())
+        """The bounds enclose the logarithm, which float64 holds exactly only for 0 and 1."""
+        log = math.log(count) if count else -math.inf
+        radius = 4 * math.ulp(log) if count > 1 else 0.0
+        return cls(log, log - radius, log + radius, count, "exact", seed, work=work or Work())
 
     @classmethod
-    def of_rounded(cls, log_count: float, error: float, work: Work) -> Self:
-        """Exact but for a relative `error`, and for the last places of the logarithm."""
-        radius = error / (1 - error) + 4 * math.ulp(log_count)
+    def of_rounded(cls, log_count: float, error: float, work: Work, log_error: float = 0.0) -> Self:
+        """Exact but for a relative `error`, and for `log_error` and the logarithm's last places."""
+        radius = error / (1 - error) if error < 1 else math.inf
+        radius += log_error + 4 * math.ulp(log_count)
         return cls(log_count, log_count - radius, log_count + radius, None, "exact", work=work)
 
     @property

@@ -11,7 +11,7 @@ from typing import NoReturn
 from jaxdag import JaxdagError
 from jaxdag.cli import dags, mec, mixing, orders
 from jaxdag.cli.hosts import joined
-from jaxdag.cli.output import BAD_INPUT, INTERRUPTED, exit_status, print_error
+from jaxdag.cli.output import BAD_INPUT, INTERRUPTED, exit_status, print_error, printing_notes
 
 _PIPE_CLOSED = 141
 
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         family.add_to(commands)
     options = parser.parse_args(arguments)
     try:
-        with joined(options):
+        with printing_notes(), joined(options):
             return options.run(options)
     except JaxdagError as error:
         print_error(f"{options.file}: {error}" if vars(options).get("file") else str(error))

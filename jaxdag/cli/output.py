@@ -3,12 +3,14 @@
 import json
 import math
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag import Count, TimeLimitError
+from jaxdag import Count, InputNote, TimeLimitError
 
 BAD_INPUT, OUT_OF_TIME, INTERRUPTED = 2, 3, 130
 
@@ -27,6 +29,14 @@ def print_error(message: str) -> None:
 
 def print_note(message: str) -> None:
     print(f"jaxdag: {printable(message)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def printing_notes() -> Iterator[None]:
+    """Prints the library's notes, and any other warning, without a place in the source."""
+    with warnings.catch_warnings(action="always", category=InputNote):
+        warnings.showwarning = lambda message, *_, **__: print_note(str(message))
+        yield
 
 
 def print_json(value: object) -> None:

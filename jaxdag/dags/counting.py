@@ -25,7 +25,7 @@ def count(
 ) -> Count:
     """The total weight of all DAGs: their number under unit weights, or a posterior's evidence.
 
-    `log_lower` and `log_upper` bound the rounding.
+    `log_lower` and `log_upper` bound the rounding, with that of scores from `dags.score`.
 
     >>> count(5).count
     29281
@@ -48,13 +48,14 @@ def count(
         if not isinstance(weights, Scores):
             return symmetric.count(weights, integer, _CHEAP_SECONDS, meter)
         totals = Totals.of(ParentSums.of(weights, meter), meter)
-        rounded = Count.of_rounded(totals.log_total, totals.error, Work(states=1 << len(weights)))
+        work = Work(states=1 << len(weights))
+        rounded = Count.of_rounded(totals.log_total, totals.error, work, totals.log_error)
         del totals
         is_cheap = integers.seconds(len(weights), rounded.log_upper) <= _CHEAP_SECONDS
         if not (integer or (weights.is_whole and is_cheap)):
             return rounded
         exact = Count.of_integer(integers.count(weights, rounded.log_upper, meter))
-    return dataclasses.replace(exact, work=rounded.work)
+    return dataclasses.replace(exact, work=work)
 
 
 def marginals(

@@ -43,7 +43,8 @@ def sample_order_modular(
             sums = ParentSums.of(scores, meter)
             sampler = OrderModular(sums)
             drawn = parents.draw(scores, sampler.frames(samples, rng), rng, meter)
-        error = sums.error(sampler.log_total - len(scores) ** 2) + parents.error(len(scores))
+        log_least = sampler.log_scaled_total - len(scores) ** 2
+        error = sums.error(log_least) + sums.score_variation(log_least) + parents.error(len(scores))
 
     distinct, which = np.unique(drawn, axis=0, return_inverse=True)
     # Reversing all edges keeps the number of orders.
@@ -53,4 +54,4 @@ def sample_order_modular(
     )
     counts = orders.count_many(posets, method="exact", key=0, progress=progress)
     logs = np.array([count.log_count for count in counts], float)[which.ravel()]
-    return WeightedDags(packed(drawn), scores.labels, error, "order-modular", seed, logs)
+    return WeightedDags(packed(drawn), scores.labels, min(error, 1.0), "order-modular", seed, logs)

@@ -1,6 +1,5 @@
 """`best`: the heaviest DAG, by Silander and Myllymäki's recurrence over subsets."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import place, spread_maxima
 from jaxdag.dags.results import Best
+from jaxdag.dags.score_error import overflow_error, total_log_weight
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
 from jaxdag.dags.symmetric import optimum as symmetric
@@ -36,7 +36,8 @@ def best(source: Source, *, max_memory: float | None = None, progress: bool | No
         meter.advance(1 << size >> 1)
 
     def choices(sets: subsets.Sets, free: subsets.Sets) -> np.ndarray:
-        return within.ravel()[place(size, free, sets)] + onward[sets | 1 << free]
+        with np.errstate(over="ignore", invalid="ignore"):  # the total is checked below
+            return within.ravel()[place(size, free, sets)] + onward[sets | 1 << free]
 
     onward = np.zeros(1 << size)
     with Meter("searching", progress) as meter:
@@ -45,6 +46,8 @@ def best(source: Source, *, max_memory: float | None = None, progress: bool | No
         for sets, free in subsets.downwards(size, _SETS_PER_CHUNK):
             onward[sets] = choices(sets, free).max(axis=0)
             meter.advance(free.size)
+    if not np.isfinite(onward[0]):
+        raise overflow_error()
 
     placed, edges, terms = np.zeros(1, np.int64), [], []
     for left in range(size, 0, -1):
@@ -57,4 +60,4 @@ def best(source: Source, *, max_memory: float | None = None, progress: bool | No
         ]
         terms.append(logs.max())
         placed |= 1 << node
-    return Best(math.fsum(terms), tuple(edges), scores.labels)
+    return Best(total_log_weight(terms), tuple(edges), scores.labels)

@@ -14,6 +14,7 @@ from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
+from jaxdag.dags.score_error import total_log_weight
 from jaxdag.dags.scores import Scores
 
 _FARTHEST = 1e12  # nats; smaller weights are raised to this, so that exponents cannot overflow
@@ -40,7 +41,7 @@ class ParentSums:
             meter.advance(0)
 
         run_all([partial(fill, node) for node in range(size)], meter, small=size < 16)
-        scale = math.fsum(logs.max() for logs in scores.log_weights)
+        scale = total_log_weight(logs.max() for logs in scores.log_weights)
         return cls(scores, table.map(np.ravel), scale)
 
     @property
@@ -50,18 +51,33 @@ class ParentSums:
     def at(self, node: Array, sets: Array) -> Wide:
         return self.table.at(place(self.size, node, sets))
 
-    def error(self, log_total: float) -> float:
+    def error(self, log_scaled_total: float) -> float:
         """Bounds what rounding in this table does to a normalising constant, relatively.
 
-        A weight loses digits in proportion to its distance from the node's largest.
+        A weight loses digits in proportion to its distance from the node's largest. The argument
+        leaves out `log_scale`, which could swamp it.
         """
-        distance = max(self.log_scale - log_total, 0) + self.size**2
+        return ROUNDING * (4 * self.distance(log_scaled_total) + 2 * self.size * (self.size + 4))
+
+    def score_error(self, log_scaled_total: float) -> float:
+        """Bounds what the rounding of the scores themselves does to ln Z."""
+        absolute, relative = self.scores.error
+        of_largest = sum(relative * abs(float(logs.max())) for logs in self.scores.log_weights)
+        return absolute + of_largest + relative * self.distance(log_scaled_total)
+
+    def score_variation(self, log_scaled_total: float) -> float:
+        """Bounds what it does to the probability of any event."""
+        return math.expm1(min(self.score_error(log_scaled_total), 1))
+
+    def distance(self, log_scaled_total: float) -> float:
+        """Bounds how many nats a DAG's parent sets lie below their nodes' best, on average."""
+        distance = max(-log_scaled_total, 0) + self.size**2
         if distance > _FARTHEST / 10:
             raise InputError(
                 f"every DAG needs a parent set over {_FARTHEST / 10:.0e} nats below a node's best, "
                 "which float64 cannot resolve; for a weight of zero, use -inf"
             )
-        return ROUNDING * (4 * distance + 2 * self.size * (self.size + 4))
+        return distance
 
 
 def place(size: int, node: Array, sets: Array) -> Array:
@@ -75,7 +91,8 @@ def stages(scores: Scores, node: int) -> Iterator[Wide]:
     """
     others = len(scores) - 1
     places, logs = subsets.without(scores.parent_sets[node], node), scores.log_weights[node]
-    weights = Wide.of_log2(np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e))
+    with np.errstate(over="ignore"):
+        weights = Wide.of_log2(np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e))
     sums = Wide.zeros(1 << others)
     sums.exponent[places] = weights.exponent
     spread_maxima(sums.exponent)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from jaxdag._graphs.labels import Places
 from jaxdag._runtime.memory import in_gigabytes, require_memory
 from jaxdag.dags import subsets
 from jaxdag.dags.limits import memory
+from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
 from jaxdag.dags.subsets import Sets
 
 PriorName = Literal["uniform", "fair"]
@@ -76,6 +77,17 @@ class Prior:
             for may, must in zip(self.optional, self.required, strict=True)
             for more in range(min(self.max_parents - must.bit_count(), may.bit_count()) + 1)
         )
+
+    def isolating(self, nodes: int) -> Self:
+        """Without the edges at a bitmask of nodes, except for the required ones."""
+        may = [0 if nodes >> node & 1 else bits & ~nodes for node, bits in enumerate(self.optional)]
+        return replace(self, optional=may)
+
+    def added_to(self, error: ScoreError) -> ScoreError:
+        """The error of scores after `log_weights` have been added to them."""
+        size = len(self.labels)
+        largest = float(abs(self.log_odds).sum()) + size**2 * (self.name == "fair")
+        return error.after_adding(largest, size + LOG_ROUNDINGS + 1)
 
     def parent_sets(self, max_memory: float | None) -> tuple[Sets, ...]:
         """All that are allowed, for each node."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import Places, listed
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
+from jaxdag.dags.score_error import ScoreError, total_log_weight
 from jaxdag.dags.subsets import Sets
 
 Families = Mapping[Hashable, Mapping[Any, Any]]
@@ -32,6 +33,8 @@ class Scores:
     """For each node, the finite natural logarithms of those sets' weights."""
     integers: tuple[NDArray[np.object_], ...] | None = None
     """The weights themselves, if they are known to be whole numbers."""
+    error: ScoreError = ScoreError()
+    """Bounds the rounding of the log weights, where jaxdag computed them. Results count it in."""
 
     @classmethod
     def from_log_weights(cls, log_weights: Families) -> Self:
@@ -46,7 +49,8 @@ class Scores:
         logs = [list(map(log_of_weight, own)) for own in values]
         are_whole = all(isinstance(value, Integral) for own in values for value in own)
         integers = [list(map(int, own)) for own in values] if are_whole else None
-        return cls.from_arrays(tuple(weights), sets, logs, integers)
+        scores = cls.from_arrays(tuple(weights), sets, logs, integers)
+        return replace(scores, error=ScoreError.of_logarithms(len(scores)))
 
     @classmethod
     def from_function(
@@ -63,7 +67,7 @@ class Scores:
                 unit.labels, unit.parent_sets, unit.log_weights, strict=True
             )
         ]
-        return cls.from_arrays(unit.labels, unit.parent_sets, logs)
+        return replace(cls.from_arrays(unit.labels, unit.parent_sets, logs), error=unit.error)
 
     @classmethod
     def unit(cls, labels: Iterable[Hashable], **prior: Any) -> Self:
@@ -71,7 +75,7 @@ class Scores:
         checked = Prior.of(tuple(labels), **prior)
         sets = checked.parent_sets(None)
         logs = (checked.log_weights(node, own) for node, own in enumerate(sets))
-        return cls(checked.labels, sets, tuple(logs))
+        return cls(checked.labels, sets, tuple(logs), error=checked.added_to(ScoreError()))
 
     @classmethod
     def from_arrays(
@@ -109,7 +113,8 @@ class Scores:
             logs.append(self.log_weights[node][kept] + checked.log_weights(node, own[kept]))
             if self.integers is not None and checked.is_flat:
                 integers.append(self.integers[node][kept])
-        return type(self)(self.labels, tuple(sets), tuple(logs), tuple(integers) or None)
+        error = checked.added_to(self.error)
+        return type(self)(self.labels, tuple(sets), tuple(logs), tuple(integers) or None, error)
 
     @property
     def is_whole(self) -> bool:
@@ -126,7 +131,7 @@ class Scores:
         successors = graphs.adjacency(len(self), Places(self.labels).of_edges(dag))
         graphs.topological_order(successors, self.labels)
         sets = (graphs.bitset(set(parents)) for parents in graphs.reverse(successors))
-        return math.fsum(self._log_weight(node, bits) for node, bits in enumerate(sets))
+        return total_log_weight(self._log_weight(node, bits) for node, bits in enumerate(sets))
 
     def labels_in(self, bits: int) -> tuple[Hashable, ...]:
         return tuple(self.labels[node] for node in graphs.members(bits))

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
-from jaxdag import CycleError, InputError, TooLargeError, dags
+from jaxdag import CycleError, InputError, InputNote, TooLargeError, dags
 from jaxdag.dags.scoring import counter
 from tests.dags import reference
+
+pytestmark = pytest.mark.filterwarnings("ignore:constant columns")
 
 
 def families(scores):
@@ -41,16 +43,60 @@ def test_columns_that_are_counted_together(name, copies, monkeypatch):
 
 
 @pytest.mark.parametrize("prior_mean", [None, 0, [1, -2, 30]])
-@pytest.mark.parametrize("ess", [1, 3.5])
-def test_bge_by_its_predictive_densities(prior_mean, ess):
+@pytest.mark.parametrize(("ess", "standardize"), [(1, False), (3.5, False), (2, True)])
+def test_bge_by_its_predictive_densities(prior_mean, ess, standardize):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(12, 3)) @ rng.normal(size=(3, 3)) + 5
     mean = data.mean(axis=0) if prior_mean is None else np.broadcast_to(prior_mean, 3)
-    for node, parents, log in families(dags.score(data, "bge", prior_mean=prior_mean, ess=ess)):
+    scores = dags.score(data, "bge", prior_mean=prior_mean, ess=ess, standardize=standardize)
+    if standardize:
+        data, mean = (values / data.std(axis=0, ddof=1) for values in (data, mean))
+    for node, parents, log in families(scores):
         family, alone = (
             reference.bge_of_columns(data, [*parents, *more], mean, ess) for more in ([node], [])
         )
         assert log == pytest.approx(family - alone, abs=1e-9)
+
+
+@pytest.mark.parametrize("units", [1e-3, [1e-200, 1, 1e140], [-5, 1e9, 1e-9]])
+def test_bge_does_not_depend_on_units(units):
+    chain = np.random.default_rng(1).normal(size=(300, 3)).cumsum(axis=1)
+    plain, scaled = dags.score(chain, "bge"), dags.score((chain + 40) * units, "bge")
+    assert np.allclose(scaled.log_weights, plain.log_weights, rtol=0, atol=1e-9)
+    assert sorted(map(sorted, dags.best(scaled).edges)) == [[0, 1], [1, 2]]
+
+
+def test_prior_means_are_read_by_label():
+    import pandas as pd
+
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)), columns=list("abc"))
+    expected, means = dags.score(frame, "bge", prior_mean=[1, 2, 30]), {"c": 30, "a": 1, "b": 2}
+    for form in means, pd.Series(means):
+        found = dags.score(frame, "bge", prior_mean=form)
+        assert np.array_equal(found.log_weights, expected.log_weights)
+    for wrong in pd.Series([1, 2, 30]), {"a": 1}, pd.Series([1, 2, 3, 4], list("abcc")):
+        with pytest.raises(InputError, match="but the columns are 'a', 'b', 'c'"):
+            dags.score(frame, "bge", prior_mean=wrong)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"score": name} for name in ("bdeu", "k2", "bic", "bge", "bic-g")]
+    + [{"score": "bge", "standardize": False}],
+)
+def test_a_constant_column_is_isolated(options):
+    data = dict(zip("ab", reference.simulated_rows(2, 30, 0).T, strict=True))
+    with pytest.warns(InputNote, match="left isolated: 'same'"):
+        scores = dags.score(data | {"same": [0.1] * 30}, **options)
+    marginals = dags.marginals(scores)
+    assert not marginals.edge_probability[2].any() and not marginals.edge_probability[:, 2].any()
+    assert marginals.error < 1e-8
+    if options.get("standardize", True):
+        assert marginals.log_count == pytest.approx(
+            dags.count(dags.score(data, **options)).log_count
+        )
+    known = dags.score(data | {"same": [7] * 30}, required=[("same", "a")], **options)
+    assert dags.marginals(known).edge_probability[2] == pytest.approx([1, 0, 0])
 
 
 def test_gaussian_bic_by_regression():
@@ -60,7 +106,7 @@ def test_gaussian_bic_by_regression():
         variance = np.linalg.lstsq(design, data[:, node])[1][0] / 50
         fit = -25 * (math.log(2 * math.pi * variance) + 1)
         assert log == pytest.approx(fit - (len(parents) + 2) / 2 * math.log(50))
-    with pytest.raises(InputError, match="columns 0, 1, 4 are constant or linearly dependent"):
+    with pytest.raises(InputError, match="columns 0, 1, 4 are linearly dependent"):
         dags.score(np.column_stack([data, data[:, 0] - data[:, 1]]), "bic-g")
 
 
@@ -70,7 +116,7 @@ def test_the_cases_of_users():
     assert dags.score({"X": [0, 1]}, ess=30).local("X") == pytest.approx(math.log(15 / 62))
     k2 = dags.score({"P": [0, 0, 1, 1], "Q": [0, 0, 1, 1], "X": [0, 1, 2, 2]}, "k2")
     assert k2.local("X", ["P", "Q"]) == pytest.approx(math.log(1 / 72))
-    twins = dags.score({"X": [-1, 1], "Y": [-1, 1]}, "bge", prior_mean=0)
+    twins = dags.score({"X": [-1, 1], "Y": [-1, 1]}, "bge", prior_mean=0, standardize=False)
     assert twins.local("Y", ["X"]) == pytest.approx(-2.875821, abs=1e-6)
 
 
@@ -90,7 +136,9 @@ def test_more_configurations_than_int64_holds(copies):
 
 def test_large_collinear_measurements_keep_their_digits():
     x = np.array([-3, -1, 1, 3]) * 1e9
-    scores, small = (dags.score({"x": s * x, "y": s * x}, "bge") for s in (1, 1e-9))
+    scores, small = (
+        dags.score({"x": s * x, "y": s * x}, "bge", standardize=False) for s in (1, 1e-9)
+    )
 
     def determinants(squares):  # of 1/2 + S, and of the 2 x 2 matrix with that on its diagonal
         return 3.5 * math.log(Fraction(1, 2) + squares) - 4 * math.log(Fraction(1, 4) + squares)
@@ -173,8 +221,8 @@ def test_limits():
     with pytest.raises(CycleError):
         dags.score([[1, 2]], required=[(0, 1), (1, 0)])
     with pytest.raises(TooLargeError, match="GB"):
-        dags.score(np.zeros((5, 45)))
+        dags.score(np.eye(45))
     with pytest.raises(TooLargeError, match="GB"):
-        dags.score(np.zeros((5, 500)), max_parents=1)
+        dags.score(np.eye(500), max_parents=1)
     assert len(dags.score(np.eye(63), max_parents=1).parent_sets[62]) == 63
     assert len(dags.score({"a": range(50)}, max_states=50)) == 1

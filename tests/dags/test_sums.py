@@ -81,7 +81,10 @@ def test_the_bound_is_below_1e_8_at_the_largest_size():
     for size in range(1, 26):
         layout = Layout(inner_nodes(size), size - inner_nodes(size), None, [])
         sums = SimpleNamespace(error=lambda _: 0)
-        assert Totals.error.fget(SimpleNamespace(layout=layout, sums=sums, log_total=0)) < 0.95e-8
+        assert (
+            Totals.error.fget(SimpleNamespace(layout=layout, sums=sums, log_scaled_total=0))
+            < 0.95e-8
+        )
 
 
 def test_jax_gives_what_numpy_does():

@@ -13,7 +13,7 @@ from jaxdag.dags.scoring.local import ScoreName
 from jaxdag.io.score_files import is_score_file
 
 _SCORE_FORMATS = ("jkl", "gobnilp")
-_FOR_TABLES = ("score", "ess", "prior_mean", "max_states", "ignore_case")
+_FOR_TABLES = ("score", "ess", "prior_mean", "standardize", "max_states", "ignore_case")
 
 
 def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argparse.ArgumentParser:
@@ -28,6 +28,8 @@ def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argpars
     add("--score", type=str.lower, choices=get_args(ScoreName), help="default: bdeu")
     add("--ess", type=float, help="equivalent sample size of bdeu and bge (default: 1)")
     add("--prior-mean", type=float, help="of bge (default: the sample mean)")
+    summary = "bge divides each column by its standard deviation (default: yes)"
+    add("--standardize", action=argparse.BooleanOptionalAction, help=summary)
     add("--max-states", type=int, metavar="K", help="of a column (default: 32)")
 
     group = parser.add_argument_group("structure prior")

@@ -54,7 +54,7 @@ def _count(arguments: argparse.Namespace) -> int:
         print_json(count_as_json(result))
     else:
         radius = result.log_upper - result.log_count
-        rounding = {"rounding": f"at most {radius:.1e} in ln count, given the weights"}
+        rounding = {"rounding": f"at most {radius:.1e} in ln count"}
         fields = exact_count_fields(result, weights.is_whole)
         print_fields(
             _title(arguments, weights), fields | (rounding if result.count is None else {})
@@ -65,7 +65,7 @@ def _count(arguments: argparse.Namespace) -> int:
 def _marginals(arguments: argparse.Namespace) -> int:
     weights = read_weights(arguments, "marginals")
     result = dags.marginals(weights, max_memory=arguments.max_memory)
-    footer = f"exact to {result.error:.1e}, given the weights"
+    footer = f"exact to {result.error:.1e}"
     if arguments.json:
         keys = ("labels", "error", "log_count")
         table = {"edge_probability": result.edge_probability.tolist()}

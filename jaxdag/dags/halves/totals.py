@@ -43,7 +43,17 @@ class Totals:
 
     @property
     def log_total(self) -> float:
-        return self.sums.log_scale + self.tables.g.at((0, 0)).log()
+        return self.sums.log_scale + self.log_scaled_total
+
+    @property
+    def log_scaled_total(self) -> float:
+        return self.tables.g.at((0, 0)).log()
+
+    @property
+    def log_error(self) -> float:
+        """Bounds what the scores' rounding, and taking the logarithm, add to the error of ln Z."""
+        scaled = self.log_scaled_total
+        return self.sums.score_error(scaled) + 4 * ROUNDING * self.sums.distance(scaled)
 
     @property
     def error(self) -> float:
@@ -51,7 +61,7 @@ class Totals:
         inner, outer = self.layout.inner, self.layout.outer
         steps = _inner_roundings(self.layout) + (1 << low_nodes(outer))
         bound = ROUNDING * (steps * 3**inner + outer * 3**outer / 3 + 2**self.layout.size)
-        return 1.02 * bound + self.sums.error(self.log_total)
+        return 1.02 * bound + self.sums.error(self.log_scaled_total)
 
     def run_forward(self, meter: Meter) -> forward.Tables:
         g = self.tables.g
@@ -76,8 +86,8 @@ class Totals:
             + (abs(closed) * (self.tables.spread + 2)).sum()
             + ahead.outer_terms
         )
-        error = 1.02 * ROUNDING * float(roundings) + 4 * self.sums.error(self.log_total)
-        return table.clip(0, 1), error
+        error = 1.02 * ROUNDING * float(roundings) + 4 * self.sums.error(self.log_scaled_total)
+        return table.clip(0, 1), min(error + self.sums.score_variation(self.log_scaled_total), 1.0)
 
     def _into(self, closed: NDArray, node: int) -> NDArray[np.float64]:
         """Given the set T of a node's non-descendants, its parents are drawn freely within T."""

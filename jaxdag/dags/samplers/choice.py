@@ -53,15 +53,16 @@ class ScoreSampler:
         if frame is not None:
             # No DAG is proposed through more than n! orders.
             method, error = "rejection", 0.0
-            log_total = self._orders.log_proposals - math.lgamma(size + 1)
+            log_scaled_total = self._orders.log_scaled_proposals - math.lgamma(size + 1)
         elif self._method == "rejection":
             raise TooLargeError("rejection accepts too few tries on these weights: use 'auto'")
         else:
             layers = self._prepared_layers(meter)
             frame = layering.frames(size, layers.next_layer, samples, rng, meter)
             method = "monotone" if self._is_monotone else "inclusion-exclusion"
-            error, log_total = layers.error, layers.log_total
-        error += self._sums.error(log_total) + parents.error(size)
+            error, log_scaled_total = layers.error, layers.log_scaled_total
+        error += self._sums.error(log_scaled_total) + parents.error(size)
+        error += self._sums.score_variation(log_scaled_total)
         return packed(parents.draw(self._sums.scores, frame, rng, meter)), error, method
 
     def _patience(self, samples: int) -> float:

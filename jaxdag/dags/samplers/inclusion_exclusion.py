@@ -26,7 +26,7 @@ class InclusionExclusion:
         # This can run within a callback, where JAX must not.
         totals, size = Totals.of(sums, meter, with_jax=False), sums.size
         self._sums, self._g = sums, totals.tables.g.map(totals.layout.in_mask_order)
-        self.log_total = totals.log_total
+        self.log_scaled_total = totals.log_scaled_total
         terms = min(float(totals.run_forward(meter).all_terms), 3**size)
         self.error = size * (totals.error + (totals.layout.outer + 4) * ROUNDING * terms)
 

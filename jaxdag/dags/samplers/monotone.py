@@ -58,8 +58,8 @@ class Monotone:
         return 4 * ROUNDING * size * (2**_LOW + 2 ** max(size - _LOW, 0) + 4 * size)
 
     @property
-    def log_total(self) -> float:
-        return self._sums.log_scale + Wide(self._onward[0], self._unit[0]).log()
+    def log_scaled_total(self) -> float:
+        return Wide(self._onward[0], self._unit[0]).log()
 
     def next_layer(self, sets: Sets, before: Sets, free: Sets, rng: np.random.Generator) -> NDArray:
         layers = np.zeros(len(sets), np.int64)

@@ -59,9 +59,9 @@ class RestrictedOrders:
         self._total = self._next(start, subsets.members(~start, sums.size))[0].sum()
 
     @property
-    def log_proposals(self) -> float:
+    def log_scaled_proposals(self) -> float:
         """At least the normalising constant; their quotient is the expected number of tries."""
-        return self._sums.log_scale + Wide(self._total, self._unit[0]).log()
+        return Wide(self._total, self._unit[0]).log()
 
     def attempt(self, tries: int, rng: np.random.Generator) -> Iterator[tuple[int, Frame | None]]:
         """Yields the number of prefixes that each step extends, and any frames it accepts.
@@ -150,8 +150,8 @@ class OrderModular:
             self._onward[sets] = self._next(sets, free).sum(axis=0)
 
     @property
-    def log_total(self) -> float:
-        return self._sums.log_scale + Wide(self._onward[0], self._unit[0]).log()
+    def log_scaled_total(self) -> float:
+        return Wide(self._onward[0], self._unit[0]).log()
 
     def frames(self, samples: int, rng: np.random.Generator) -> Frame:
         size, rows = self._sums.size, np.arange(samples)

@@ -1,91 +1,124 @@
 """BGe and Gaussian BIC, as functions of sets of columns."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.progress import Meter
-from jaxdag.dags import subsets
+from jaxdag.dags.score_error import summation_roundings
+from jaxdag.dags.scoring.determinants import log_determinants, normalise
 from jaxdag.dags.subsets import Sets
 
-_CELLS_PER_CHUNK = 2**16
-_DEPENDENT = 1e-11
+
+class SetValues(NamedTuple):
+    values: NDArray[np.float64]
+    error: float
+    """Bounds the absolute error of each value."""
+
+
+class _Centred(NamedTuple):
+    directions: NDArray[np.float64]
+    """`[columns, rows]`: the deviations from the means, scaled to unit length."""
+    lengths: NDArray[np.float64]
+    offsets: NDArray[np.float64]
+    """The sample means less the prior's."""
+    error: float
+    """Bounds the error of each column, relative to its length."""
+
+
+def prior_means(prior_mean: Any, labels: Sequence[Hashable]) -> NDArray[np.float64] | None:
+    """One for each column. A dict or a Series is read by its labels."""
+    if prior_mean is None:
+        return None
+    if hasattr(prior_mean, "keys"):
+        by_label: Mapping = dict(prior_mean.items())
+        if len(prior_mean) != len(labels) or set(by_label) != set(labels):
+            raise InputError(
+                f"prior_mean has the labels {listed(list(prior_mean.keys()))}, but the columns "
+                f"are {listed(labels)}; a list would be read by position"
+            )
+        prior_mean = [by_label[label] for label in labels]
+    try:
+        means = np.broadcast_to(np.asarray(prior_mean, float), len(labels))
+    except (TypeError, ValueError):
+        means = np.array([math.nan])
+    if not (abs(means) <= 1e150).all():
+        raise InputError("prior_mean must be a finite number, or one for each column")
+    return means
 
 
 def bge(
-    numbers: NDArray, sets: Sets, ess: float, prior_mean: ArrayLike | None, meter: Meter
-) -> NDArray[np.float64]:
+    numbers: NDArray, sets: Sets, ess: float, means: NDArray | None, standardize: bool, meter: Meter
+) -> SetValues:
     """ln p(the columns of each set), with alpha_mu = `ess` and alpha_w = columns + `ess` + 1."""
-    (size, rows), mean = numbers.shape, numbers.mean(axis=1)
-    try:
-        offset = mean - np.broadcast_to(mean if prior_mean is None else prior_mean, size)
-    except (TypeError, ValueError):
-        offset = np.full(size, np.nan)
-    if not np.isfinite(offset).all():
-        raise InputError("prior_mean must be a finite number, or one for each column")
-    scale, freedom = ess * ess / (ess + 1), ess + 1
-    prior_rows = [math.sqrt(scale) * np.eye(size), math.sqrt(rows * ess / (rows + ess)) * offset]
-    logs, _ = _log_determinants(np.vstack([numbers.T - mean, *prior_rows]), sets, meter)
+    (size, rows), centred = numbers.shape, _centred(numbers, means)
+    lengths, offsets = centred.lengths, centred.offsets
+    if standardize:
+        lengths = np.full(size, math.sqrt(rows - 1))
+        with np.errstate(over="ignore"):
+            offsets = offsets / centred.lengths * lengths
+        if not (abs(offsets) < 1e300).all():
+            raise InputError("prior_mean is too many standard deviations from the data")
+    freedom, shrinkage = ess + 1, ess / (rows + ess)
+    columns = np.empty((size, rows + size + 1))
+    np.multiply(centred.directions, lengths[:, None], out=columns[:, :rows])
+    columns[:, rows:-1] = ess / math.sqrt(freedom) * np.eye(size)
+    columns[:, -1] = math.sqrt(rows * shrinkage) * offsets
+    logs, _, log_error = log_determinants(columns, centred.error, sets, meter)
 
-    each = (math.log(ess / (rows + ess)) - rows * math.log(math.pi)) / 2
+    each = (math.log(shrinkage) - rows * math.log(math.pi)) / 2
     steps = [
         each + math.lgamma((rows + freedom + i) / 2) - math.lgamma((freedom + i) / 2)
         for i in range(1, size + 1)
     ]
     members = np.bitwise_count(sets).astype(int)
-    prior = (freedom + members) * members / 2 * math.log(scale)
-    return np.cumsum([0, *steps])[members] + prior - (rows + freedom + members) / 2 * logs
+    log_scale = 2 * math.log(ess / math.sqrt(freedom))
+    prior = (freedom + members) * members / 2 * log_scale
+    values = np.cumsum([0, *steps])[members] + prior - (rows + freedom + members) / 2 * logs
+
+    most = int(members.max())
+    power = (rows + freedom + most) / 2
+    of_a_column = abs(each) + power * (2 * math.log(power) + abs(log_scale) + 4)
+    magnitude = most * of_a_column + power * abs(logs).max()
+    return SetValues(values, power * log_error + (most + 16) * ROUNDING * magnitude)
 
 
-def bic(
-    numbers: NDArray, sets: Sets, labels: Sequence[Hashable], meter: Meter
-) -> NDArray[np.float64]:
+def bic(numbers: NDArray, sets: Sets, labels: Sequence[Hashable], meter: Meter) -> SetValues:
     """Each node has an intercept, a variance and a coefficient for each parent."""
-    rows = numbers.shape[1]
-    centred = (numbers.T - numbers.mean(axis=1)) / math.sqrt(rows)
-    logs, is_singular = _log_determinants(centred * (np.ptp(numbers, axis=1) > 0), sets, meter)
+    rows, centred = numbers.shape[1], _centred(numbers, None)
+    columns = centred.directions
+    columns *= centred.lengths[:, None] / math.sqrt(rows)
+    logs, is_singular, log_error = log_determinants(columns, centred.error, sets, meter)
     members = np.bitwise_count(sets).astype(int)
     if is_singular.any():
         smallest = int(sets[is_singular][members[is_singular].argmin()])
         raise InputError(
-            f"the columns {listed([labels[i] for i in graphs.members(smallest)])} are constant or "
-            "linearly dependent, which makes the likelihood infinite; use the score bge"
+            f"the columns {listed([labels[i] for i in graphs.members(smallest)])} are linearly "
+            "dependent, which makes the likelihood infinite; use the score bge"
         )
     penalty = members * (members + 3) / 4 * math.log(rows)
-    return -rows / 2 * (logs + members * (math.log(2 * math.pi) + 1)) - penalty
+    values = -rows / 2 * (logs + members * (math.log(2 * math.pi) + 1)) - penalty
+    magnitude = rows / 2 * (abs(logs).max() + 3 * members.max()) + penalty.max()
+    return SetValues(values, rows / 2 * log_error + 10 * ROUNDING * magnitude)
 
 
-def _log_determinants(
-    matrix: NDArray, sets: Sets, meter: Meter
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Of the Gram matrix of each set of columns, and whether it is singular.
-
-    By Gram and Schmidt: forming the matrix would lose twice the digits to collinear columns.
-    """
-    factor = np.linalg.qr(matrix, mode="r")
-    lengths = np.linalg.norm(factor, axis=0)
-    lengths[lengths == 0] = 1
-    factor /= lengths
-    logs, is_singular = np.zeros(len(sets)), np.zeros(len(sets), bool)
-    sizes = np.bitwise_count(sets)
-    meter.expect(len(sets))
-    for size in range(1, int(sizes.max()) + 1):
-        group, length = np.flatnonzero(sizes == size), _CELLS_PER_CHUNK // (size * len(factor)) + 64
-        for first in range(0, len(group), length):
-            chunk = group[first : first + length]
-            nodes = subsets.members(sets[chunk], size)
-            columns, squares = factor.take(nodes, axis=1), np.empty(nodes.shape)
-            for i in range(size):
-                height = nodes[i].max() + 1  # the factor is triangular
-                column, later = columns[:height, i], columns[:height, i + 1 :]
-                squares[i] = np.maximum(np.einsum("rs,rs->s", column, column), 1e-300)
-                later -= column[:, None] * (np.einsum("rs,rcs->cs", column, later) / squares[i])
-            logs[chunk] = (np.log(squares) + 2 * np.log(lengths)[nodes]).sum(axis=0)
-            is_singular[chunk] = squares.min(axis=0) < _DEPENDENT**2
-            meter.advance(len(chunk))
-    return logs, is_singular
+def _centred(numbers: NDArray, prior_means: NDArray | None) -> _Centred:
+    """The second pass removes what rounding left of a mean that dwarfs the deviations."""
+    rows = numbers.shape[1]
+    # A rounded mean may lie outside the column's range, and a constant column must become 0.
+    means = numbers.mean(axis=1).clip(numbers.min(axis=1), numbers.max(axis=1))
+    deviations = np.subtract(numbers, means[:, None], order="C")
+    remainders = deviations.mean(axis=1)
+    deviations -= remainders[:, None]
+    lengths = normalise(deviations)
+    offsets = np.zeros(len(means)) if prior_means is None else means - prior_means + remainders
+    growth = 1 + math.sqrt(rows) * (abs(remainders) / lengths).max()
+    error = (4 * summation_roundings(rows) + 16) * growth * ROUNDING
+    return _Centred(deviations, lengths, offsets, error)

@@ -7,15 +7,20 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from jaxdag._core.checks import require_choice, require_positive, require_whole
 from jaxdag._core.errors import InputError
+from jaxdag._core.notes import note
+from jaxdag._graphs import graphs
+from jaxdag._graphs.labels import listed
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.progress import Meter
 from jaxdag.dags.priors import Prior, PriorName
+from jaxdag.dags.score_error import ScoreError
 from jaxdag.dags.scores import Scores
-from jaxdag.dags.scoring import discrete, gaussian
+from jaxdag.dags.scoring import discrete, discrete_error, gaussian
 from jaxdag.dags.scoring.table import Table
 from jaxdag.dags.scoring.table_file import read_table
 from jaxdag.dags.subsets import Sets
@@ -36,7 +41,8 @@ def score(
     forbidden: Any = (),
     edge_odds: Any = 1.0,
     ess: float = 1.0,
-    prior_mean: ArrayLike | None = None,
+    prior_mean: Any = None,
+    standardize: bool = True,
     labels: Sequence[Hashable] | None = None,
     max_states: int | None = None,
     ignore_case: bool | None = None,
@@ -44,6 +50,8 @@ def score(
     progress: bool | None = None,
 ) -> Scores:
     """The posterior weights of all parent sets: a structure prior times a local score.
+
+    A constant column says nothing about its edges. It gets none but the required ones, with a note.
 
     >>> scores = score({"M": [0, 0, 1, 1], "C": [0, 0, 1, 0]}, "bic")
     >>> round(scores.of_dag([("M", "C")]) / math.log(2), 9)
@@ -58,7 +66,10 @@ def score(
         edge_odds: A factor on the prior for each edge that is present: one number, a matrix
             `[parent, child]`, or a dict from some edges to theirs.
         ess: The prior's equivalent sample size, for "bdeu" and "bge".
-        prior_mean: For "bge": one number, or one for each column. By default the sample mean.
+        prior_mean: For "bge", in the columns' own units: one number, a list, or a dict or Series
+            by label. By default the sample mean.
+        standardize: For "bge": whether each column is divided by its standard deviation, so that
+            its unit does not matter. False gives the values of bnlearn.
         labels: Names for the columns. An array's default to 0, 1, ...
         max_states: Columns with more values are refused as measurements. By default that is 32,
             or 10 for fractions.
@@ -69,8 +80,10 @@ def score(
     require_positive("ess", ess)
     if max_states is not None:
         require_whole("max_states", max_states, 1)
-    if (ess != 1 and score not in ("bdeu", "bge")) or (prior_mean is not None and score != "bge"):
-        raise InputError("ess applies only to the scores bdeu and bge, and prior_mean only to bge")
+    if ess != 1 and score not in ("bdeu", "bge"):
+        raise InputError("ess applies only to the scores bdeu and bge")
+    if prior_mean is not None and score != "bge":
+        raise InputError("prior_mean applies only to the score bge")
     if isinstance(data, str | os.PathLike):
         data = read_table(data)
     if isinstance(data, Table) and labels is not None:
@@ -79,23 +92,40 @@ def score(
     allowed = Prior.of(table.labels, prior, max_parents, required, forbidden, edge_odds)
     is_gaussian = score in ("bge", "bic-g")
     columns = table.numbers() if is_gaussian else table.states(max_states, ignore_case)
+    means = gaussian.prior_means(prior_mean, table.labels)
+    constant = _constant_columns(columns, table.labels)
+    allowed = allowed.isolating(constant)
 
     reuse_freed_memory()
     parent_sets = allowed.parent_sets(max_memory)
     sets, places = _needed_sets(parent_sets)
     with Meter("scoring", progress) as meter:
-        if score == "bge":
-            local = _difference(gaussian.bge(columns, sets, ess, prior_mean, meter))
-        elif score == "bic-g":
-            local = _difference(gaussian.bic(columns, sets, table.labels, meter))
+        if is_gaussian:
+            # A constant column has no scale, so it scores 0 unless the prior supplies one.
+            scored = sets if score == "bge" and not standardize else sets & ~constant
+            if score == "bge":
+                found = gaussian.bge(columns, scored, ess, means, standardize, meter)
+            else:
+                found = gaussian.bic(columns, scored, table.labels, meter)
+            local = _difference(found.values)
+            error = ScoreError(2 * len(columns) * float(found.error), ROUNDING)
         else:
-            local = _discrete(score, columns, sets, ess, meter)
+            local, error = _discrete(score, columns, sets, ess, meter)
     logs = []
     for node, own in enumerate(parent_sets):
         logs.append(local(node, places(own | 1 << node), places(own)))
         if not allowed.is_flat:
             logs[-1] += allowed.log_weights(node, own)
-    return Scores(table.labels, parent_sets, tuple(logs))
+    return Scores(table.labels, parent_sets, tuple(logs), error=allowed.added_to(error))
+
+
+def _constant_columns(columns: NDArray, labels: Sequence[Hashable]) -> int:
+    """Their bitmask."""
+    constant = np.flatnonzero((columns == columns[:, :1]).all(axis=1)).tolist()
+    if constant:
+        names = listed([labels[column] for column in constant])
+        note(f"constant columns say nothing about their edges, and are left isolated: {names}")
+    return graphs.bitset(constant)
 
 
 def _needed_sets(parent_sets: tuple[Sets, ...]) -> tuple[Sets, Callable[[Sets], NDArray]]:
@@ -112,8 +142,17 @@ def _difference(values: NDArray) -> _Local:
     return lambda _, families, parents: values.take(families) - values.take(parents)
 
 
-def _discrete(score: str, states: NDArray, sets: Sets, ess: float, meter: Meter) -> _Local:
-    arities = states.max(axis=1) + 1
+def _discrete(
+    score: str, states: NDArray, sets: Sets, ess: float, meter: Meter
+) -> tuple[_Local, ScoreError]:
+    arities, most_members = states.max(axis=1) + 1, int(np.bitwise_count(sets).max())
+    error = discrete_error.bound(score, arities, states.shape[1], most_members, ess)
+    return _from_counts(score, states, arities, sets, ess, meter), error
+
+
+def _from_counts(
+    score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float, meter: Meter
+) -> _Local:
     if score == "bdeu":
         cell = partial(discrete.bdeu_cell, ess)
         return _difference(discrete.cell_sums(states, sets, [cell], meter)[0])
