@@ -1,6 +1,5 @@
 """Runs independent tasks on all cores. Kernels release the GIL, so threads suffice."""
 
-import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxdag._runtime.blas import single_threaded_blas
 from jaxdag._runtime.devices import cores, current, run_on
 from jaxdag._runtime.progress import Meter
 
@@ -35,14 +35,6 @@ def run_all(
             raise
 
 
-@functools.cache
-def _thread_pools() -> Any:
-    """BLAS would start threads of its own in each of ours."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 def in_order(
     task: Callable[[Any], Any], items: Sequence[Any], *, small: bool = False
 ) -> Iterator[Any]:
@@ -50,7 +42,7 @@ def in_order(
     if small or len(items) < 2 or cores() < 2:
         yield from map(task, items)
         return
-    with ThreadPoolExecutor(cores()) as pool, _thread_pools().limit(limits=1, user_api="blas"):
+    with single_threaded_blas(), ThreadPoolExecutor(cores()) as pool:
         pending: deque = deque()
         for item in items:
             pending.append(pool.submit(task, item))
