@@ -12,9 +12,7 @@ from typing import Self
 
 from jaxdag._core.checks import require_positive
 from jaxdag._core.errors import TimeLimitError
-
-_QUIET_SECONDS = 1.0
-_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
+from jaxdag._runtime.bar import Bar
 
 _tally: ContextVar[list[int] | None] = ContextVar("tally", default=None)
 _lent_deadline: ContextVar[float] = ContextVar("lent_deadline", default=math.inf)
@@ -48,19 +46,9 @@ class Meter:
         self.done, self.show = 0, show
         self._deadline = min(deadline, _lent_deadline.get())
         self._lock = threading.Lock()
-        self._cancelled, self._follows_items = threading.Event(), False
-        self._bar, self._is_counted = None, True
-        if show or (show is None and sys.stderr is not None and sys.stderr.isatty()):
-            from tqdm import tqdm
-
-            self._bar = tqdm(
-                desc=title,
-                delay=_QUIET_SECONDS,
-                leave=False,
-                smoothing=0,
-                miniters=0,
-                bar_format="{desc}: preparing, {elapsed} spent",
-            )
+        self._cancelled, self._is_counted = threading.Event(), True
+        is_shown = show or (show is None and sys.stderr is not None and sys.stderr.isatty())
+        self._bar = Bar(title) if is_shown else None
 
     def silent(self) -> "Meter":
         """For a side job: the same deadline, but no bar and no share in `done`."""
@@ -79,12 +67,19 @@ class Meter:
 
     def expect(self, work: float) -> None:
         """Replaces the forecast of the work still to come."""
-        self._aim(self.done, self.done + work)
+        if self._bar is not None:
+            with self._lock:
+                self._bar.expect(self.done, work)
 
-    def expect_items(self, items: int) -> None:
-        """Has the bar follow `tick`, for a job whose work is harder to forecast than its items."""
-        self._follows_items = True
-        self._aim(0, items)
+    def expect_items(self, items: float, work: float = 0) -> None:
+        """Has the bar follow `tick`, for a job whose work is harder to forecast than its items.
+
+        Where ticks are far apart, give a rough forecast of the `work`. The bar then follows the
+        work, and each tick corrects the forecast.
+        """
+        if self._bar is not None:
+            with self._lock:
+                self._bar.expect_items(self.done, items, work)
 
     def advance(self, work: int) -> None:
         """Records work, and ends the calling thread's task if the job was given up."""
@@ -99,24 +94,15 @@ class Meter:
             own.append(work)
         with self._lock:
             self.done += work
-        self._move(0 if self._follows_items else work)
+        self.tick(0)
 
-    def tick(self, items: int) -> None:
-        self._move(items if self._follows_items else 0)
+    def tick(self, items: float) -> None:
+        if self._bar is not None:
+            with self._lock:
+                self._bar.update(self.done, items)
 
     def cancel(self) -> None:
         self._cancelled.set()
-
-    def _aim(self, reached: float, goal: float) -> None:
-        if self._bar is not None:
-            self._bar.n, self._bar.total, self._bar.bar_format = reached, goal, _BAR
-
-    def _move(self, amount: float) -> None:
-        if self._bar is not None:
-            with self._lock:
-                if self._bar.total is not None:
-                    amount = min(amount, self._bar.total - self._bar.n)
-                self._bar.update(amount)
 
     def __enter__(self) -> Self:
         return self

@@ -1,10 +1,12 @@
 import threading
 import time
 from concurrent.futures import CancelledError
+from types import SimpleNamespace
 
 import pytest
+import threadpoolctl
 
-from jaxdag._runtime import progress, workers
+from jaxdag._runtime import bar, blas, workers
 from jaxdag._runtime.progress import Meter
 
 
@@ -39,7 +41,7 @@ def test_a_failure_stops_the_other_tasks(monkeypatch):
 
 @pytest.mark.parametrize("show", [True, None])
 def test_the_bar_shows_the_time_left_but_not_in_a_pipe(show, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(bar, "_QUIET_SECONDS", 0.01)
     with Meter("annealing", show) as meter:
         meter.expect(4)
         time.sleep(0.15)
@@ -47,3 +49,42 @@ def test_the_bar_shows_the_time_left_but_not_in_a_pipe(show, monkeypatch, capsys
     captured = capsys.readouterr()
     assert not captured.out
     assert ("25%" in captured.err and "left" in captured.err) if show else not captured.err
+
+
+def test_the_time_left_leaves_a_slow_start_out():
+    time_left = bar.TimeLeft(0)
+    time_left.record(1, 1)  # a second of compiling, and one tiny step
+    assert time_left.seconds(1, 40e6) is None
+    for second in range(2, 41):
+        time_left.record(second, (second - 1) * 1e6)
+        if second > 2:
+            assert time_left.seconds(second, 40e6) == pytest.approx(41 - second, rel=0.01)
+
+
+def test_a_forecast_of_the_work_gives_the_time_left_before_any_item(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(bar, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    with Meter("sampling", True) as meter:
+        meter.expect_items(4, work=600)
+        now[0] = 60
+        meter.advance(100)
+        assert meter._bar._drawn.bar_format.endswith("05:00 left")
+        now[0] = 120
+        meter.advance(100)
+        meter.tick(1)
+        assert meter._bar._drawn.bar_format.endswith("06:00 left")
+
+
+def test_overlapping_jobs_give_blas_its_threads_back(monkeypatch):
+    def threads():
+        pools = threadpoolctl.threadpool_info()
+        return max(pool["num_threads"] for pool in pools if pool["user_api"] == "blas")
+
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    blas._thread_pools.cache_clear()  # other tests may have loaded another BLAS since
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        first, second = (workers.in_order(abs, range(3)) for _ in range(2))
+        next(first), next(second), list(first)
+        assert threads() == 1
+        list(second)
+        assert threads() == 2

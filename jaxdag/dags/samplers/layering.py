@@ -25,6 +25,7 @@ def frames(
     """Samples that have placed equally many nodes go on together."""
     frame = Frame(*(np.empty((samples, size), np.int64) for _ in range(2)))
     placed, before = np.zeros(samples, np.int64), np.full(samples, FREE)
+    meter.expect_items(samples * size)
     while (placed != (1 << size) - 1).any():
         for count in range(size):
             if not len(rows := np.flatnonzero(np.bitwise_count(placed) == count)):
@@ -39,6 +40,7 @@ def frames(
             # Only rounding leads to a dead end, and the sample then starts again.
             placed[rows], before[rows] = np.where(added, [sets | added, sets], [[0], [FREE]])
             meter.advance(0)
+            meter.tick(len(which))
     return frame
 
 
