@@ -1,7 +1,7 @@
 """`sample` and `mean`: uniform linear extensions, part by part."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.checks import require_choice, require_positive, require_whole
-from jaxdag._core.errors import TooLargeError
+from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.callbacks import Kernel
 from jaxdag._runtime.progress import Meter
@@ -119,13 +119,31 @@ def mean(
 ) -> Mean:
     """The mean over linear extensions of `function`, which maps a tuple of labels to numbers.
 
-    The options are those of `sample`.
+    It may return one number, an array, or a dict of those with the same keys every time. The mean
+    and its standard error have the same form. The options are those of `sample`.
     """
     require_whole("samples", samples, 2)
     drawn = sample(poset, samples, **options)
-    values = np.array([function(order) for order in drawn], float)
-    error = values.std(axis=0, ddof=1) / math.sqrt(samples)
-    return Mean(values.mean(axis=0), error, samples, drawn.seed)
+    return Mean(*_mean_and_error([function(order) for order in drawn]), samples, drawn.seed)
+
+
+def _mean_and_error(values: list[Any]) -> tuple[Any, Any]:
+    if isinstance(first := values[0], Mapping):
+        if not all(isinstance(value, Mapping) and value.keys() == first.keys() for value in values):
+            raise InputError("the function must return a dict with the same keys for every order")
+        found = {key: _mean_and_error([value[key] for value in values]) for key in first}
+        return {key: own[0] for key, own in found.items()}, {
+            key: own[1] for key, own in found.items()
+        }
+    try:
+        if any(value is None for value in values):  # which NumPy would take for NaN
+            raise TypeError("got None")
+        numbers = np.array(values, float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"the function must return numbers, in the same shape for every order: {error}"
+        ) from None
+    return numbers.mean(axis=0), numbers.std(axis=0, ddof=1) / math.sqrt(len(values))
 
 
 class Sampler:

@@ -110,3 +110,15 @@ def test_unranking_past_int64():
     assert (abs(gaps) <= 4.5 * ranks.std(axis=0) / 3000**0.5 + 1e-9).all()
     with pytest.raises(TooLargeError, match="too wide"):
         sample(families.fence(60), method="unrank")
+
+
+def test_the_mean_of_a_dict():
+    def places(order):
+        return {label: place for place, label in enumerate(order)}
+
+    found = mean(FIGURE_3_1, places, 50, key=0)
+    alone = mean(FIGURE_3_1, lambda order: order.index("b"), 50, key=0)
+    assert (found.value["b"], found.standard_error["b"]) == (alone.value, alone.standard_error)
+    for function in lambda order: {order[0]: 1}, lambda order: order, lambda order: None:
+        with pytest.raises(InputError, match="the function must return"):
+            mean(FIGURE_3_1, function, 50, key=0)
