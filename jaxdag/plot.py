@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from jaxdag import dags
+from jaxdag._core.text import printable
 from jaxdag._graphs import graphs
 from jaxdag.orders import Marginals, PosetLike, as_poset
 
@@ -111,7 +112,7 @@ def distance_curves(results: "MixingTime | Sequence[MixingTime]") -> Figure:
     for result in results:
         curve = result.curve
         time = f"{result.steps:,} steps" if result.mixed else "not mixed"
-        axes.plot(curve.steps, curve.distance, label=f"{result.chain}: {time}")
+        axes.plot(curve.steps, curve.distance, label=printable(f"{result.chain}: {time}"))
         axes.fill_between(curve.steps, curve.lower, curve.upper, alpha=0.2)
         axes.axhline(result.distance, color="0.4", linestyle=":", linewidth=1)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
@@ -127,7 +128,7 @@ def distance_curves(results: "MixingTime | Sequence[MixingTime]") -> Figure:
 
 
 def _names(labels: Iterable[Hashable]) -> list[str]:
-    names = (" ".join(str(label).split()) for label in labels)
+    names = (printable(" ".join(str(label).split())) for label in labels)
     return [
         name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…" for name in names
     ]

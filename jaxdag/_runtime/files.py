@@ -4,6 +4,7 @@ import glob
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +38,16 @@ def require_room_to_parse(size: int, growth: int = _LEAST_GROWTH) -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """What is written takes the place of the file once the block ends without an error."""
+    """What is written takes the place of the file once the block ends without an error.
+
+    A file that is open as one of the process's output streams may be a log, and is added to.
+    """
+    if (descriptor := open_descriptor(path)) is not None:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        with os.fdopen(descriptor, "wb", closefd=False) as file:
+            yield file
+        return
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
         with Path(path).open("wb") as file:
             yield file
@@ -54,6 +64,21 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def open_descriptor(path: str | os.PathLike[str]) -> int | None:
+    """The descriptor that the path names, as /dev/fd/3 does, or 1 or 2 if it is their file."""
+    path, candidates = Path(path), [1, 2]
+    if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+        candidates = [int(path.name)]
+    return next((number for number in candidates if is_open_as(path, number)), None)
+
+
+def is_open_as(path: Path, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:
+        return False
 
 
 def remove_leftovers(path: Path) -> None:

@@ -6,12 +6,15 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from contextlib import nullcontext, suppress
+from typing import Any, NoReturn
 
 from jaxdag import JaxdagError
 from jaxdag.cli import dags, mec, mixing, orders
 from jaxdag.cli.hosts import joined
 from jaxdag.cli.output import BAD_INPUT, INTERRUPTED, exit_status, print_error, printing_notes
+from jaxdag.cli.overwriting import require_safe_outputs
+from jaxdag.cli.streams import deferring_write_errors, prepare_streams
 
 _PIPE_CLOSED = 141
 
@@ -21,16 +24,29 @@ class _Parser(argparse.ArgumentParser):
         self.exit(BAD_INPUT, f"{self.prog}: error: {message}\n")
 
 
+class _Version(argparse.Action):
+    """Looks the version up only when asked, since that takes longer than a small count."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> NoReturn:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"jaxdag {version('jaxdag')}")
+        parser.exit()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     summary = "count and sample linear extensions, DAGs and Markov equivalence classes"
     parser = _Parser(prog="jaxdag", description=summary)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for family in (orders, dags, mec, mixing):
         family.add_to(commands)
     options = parser.parse_args(arguments)
     try:
-        with printing_notes(), joined(options):
+        require_safe_outputs(options)
+        for_a_figure = deferring_write_errors() if vars(options).get("plot") else nullcontext()
+        with printing_notes(), joined(options), for_a_figure:
             return options.run(options)
     except JaxdagError as error:
         print_error(f"{options.file}: {error}" if vars(options).get("file") else str(error))
@@ -47,11 +63,20 @@ def run() -> NoReturn:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     warnings.filterwarnings("ignore", r"Error \w+ persistent compilation cache")  # only saves time
     gc.set_threshold(1_000_000)  # collections take a quarter of the time of importing JAX
+    prepare_streams()
     try:
-        status = main()
+        try:
+            status = main()
+        except SystemExit as stop:  # argparse's
+            status = int(stop.code or 0)
+        sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
         status = _PIPE_CLOSED
-    sys.stderr.flush()
-    os._exit(status)  # results are flushed, and tearing JAX down outlasts a small count
+    except OSError as error:
+        print_error(f"{error.filename or 'cannot write the results'}: {error.strerror or error}")
+        status = BAD_INPUT
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(status)  # tearing JAX down outlasts a small count

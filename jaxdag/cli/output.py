@@ -5,12 +5,13 @@ import math
 import sys
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag import Count, InputNote, TimeLimitError
+from jaxdag._core.text import printable
 
 BAD_INPUT, OUT_OF_TIME, INTERRUPTED = 2, 3, 130
 
@@ -28,7 +29,8 @@ def print_error(message: str) -> None:
 
 
 def print_note(message: str) -> None:
-    print(f"jaxdag: {printable(message)}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # there is nowhere to report it, and the results may still get out
+        print(f"jaxdag: {printable(message)}", file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -53,13 +55,6 @@ def print_fields(title: str, fields: Mapping[str, str]) -> None:
 
 def probability_lines(edges: Iterable[tuple[Hashable, Hashable, float]]) -> list[str]:
     return ["probability  edge", *(f"{p:11.6f}  {a} -> {b}" for a, b, p in edges)]
-
-
-def printable(text: str) -> str:
-    """A label or a file name must not steer the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def count_as_json(result: Count) -> dict[str, object]:

@@ -1,10 +1,9 @@
 """The verbs of `jaxdag dags`."""
 
 import argparse
-from pathlib import Path
 from typing import Any, get_args
 
-from jaxdag import InputError, dags, io
+from jaxdag import dags, io
 from jaxdag.cli import arguments as shared
 from jaxdag.cli.dags.source import add_command, read_weights
 from jaxdag.cli.output import (
@@ -112,14 +111,6 @@ def _sample(arguments: argparse.Namespace) -> int:
 
 
 def _score(arguments: argparse.Namespace) -> int:
-    source = arguments.file and Path(arguments.file)
-    if (
-        source
-        and source.exists()
-        and arguments.output.exists()
-        and source.samefile(arguments.output)
-    ):
-        raise InputError("the output would replace the input")
     weights = read_weights(arguments, None)
     scores = weights if isinstance(weights, dags.Scores) else weights.to_scores()
     with shared.writing(arguments.output):

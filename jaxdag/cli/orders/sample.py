@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, get_args
 
 from jaxdag import orders
+from jaxdag._core.text import printable
 from jaxdag.cli.arguments import (
     DEFAULT,
     add_limit,
@@ -16,7 +17,7 @@ from jaxdag.cli.arguments import (
 )
 from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
-from jaxdag.cli.output import print_note, printable
+from jaxdag.cli.output import print_note
 from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.sampling import Method
 
