@@ -173,3 +173,44 @@ def test_bounds_enclose_the_logarithm_of_an_exact_count():
         result = dags.count(nodes)
         assert Decimal(result.log_lower) < Decimal(result.count).ln() < Decimal(result.log_upper)
     assert dags.count(1).log_lower == dags.count(1).log_upper == 0
+
+
+def test_symmetric_weights_with_a_large_common_term():
+    weights = dags.Symmetric(1300, log_weights=[9e11] * 1300)
+    result, plain = dags.count(weights), dags.count(dags.Symmetric(1300))
+    truth = 1300 * Decimal(9e11) + Decimal(plain.log_count)
+    assert truth - 3 < Decimal(result.log_lower) < truth < Decimal(result.log_upper) < truth + 3
+    assert dags.marginals(weights).error < 1e-9
+    assert dags.sample(weights, key=0).total_variation < 1e-9
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [[3, 1, 4, 1, 5], [10**400, 1], [10**400, 0, 7], [1, 10**400, 10**30], [1, 0, 0, 10**350]],
+)
+def test_symmetric_bounds_against_exact_integers(weights):
+    whole = dags.Symmetric(24, weights)
+    rounded = dags.Symmetric(24, weights)
+    rounded.integers = None
+    result, total = dags.count(rounded), dags.count(whole, integer=True).count
+    assert result.count is None
+    assert Decimal(result.log_lower) < Decimal(total).ln() < Decimal(result.log_upper)
+    assert result.log_upper - result.log_lower < 1e-9
+
+    # The mean number of edges is the derivative of ln Z in the logarithm of a factor on each edge.
+    scale = 10**20
+    tilted = [w * (scale + 1) ** p * scale ** (4 - p) for p, w in enumerate(weights)]
+    moved = dags.count(dags.Symmetric(24, tilted), integer=True).count
+    edges = (Fraction(moved, total * scale ** (4 * 24)) - 1) * scale
+    marginals = dags.marginals(rounded)
+    assert abs(marginals.edge_probability[0, 1] - edges / (24 * 23)) < marginals.error < 1e-9
+
+
+def test_symmetric_weights_too_far_apart():
+    with pytest.raises(InputError, match="use -inf"):
+        dags.count(dags.Symmetric(1300, log_weights=[0, -9e11]))
+
+
+def test_rejection_for_a_number_of_edges_is_charged():
+    free, fixed = (dags.sample(dags.Symmetric(30, [1, 1, 1], edges=m), key=0) for m in (None, 40))
+    assert 10 * free.total_variation < fixed.total_variation < 1e-8

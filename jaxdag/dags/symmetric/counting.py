@@ -23,9 +23,9 @@ def count(weights: Symmetric, integer: bool, cheap_seconds: float, meter: Meter)
     )
     seconds = math.inf if whole is None else _seconds(weights, whole)
     if weights.edges is None and not integer and seconds > cheap_seconds:
-        layers = Layers(weights.nodes, weights.log_weights, meter)
+        layers = Layers(weights.nodes, weights.log_weights, meter, weights.log_error)
         work = Work(states=weights.nodes * layers.width)
-        return Count.of_rounded(layers.log_total, layers.error, work)
+        return Count.of_rounded(layers.log_total, 0, work, layers.log_total_error)
     if seconds > _LONGEST_SECONDS:
         raise TooLargeError(
             f"this count needs exact integers, and about {seconds / 3600:.1g} hours"
@@ -34,8 +34,8 @@ def count(weights: Symmetric, integer: bool, cheap_seconds: float, meter: Meter)
     if weights.is_whole:
         return Count.of_integer(total)
     logs = [math.log(total), -weights.nodes * math.log(denominator)]
-    error = 4 * ROUNDING * (weights.nodes + sum(map(abs, logs)))
-    return Count.of_rounded(sum(logs), error, Work())
+    error = 5 * ROUNDING * (weights.nodes + sum(map(abs, logs))) + weights.nodes * weights.log_error
+    return Count.of_rounded(sum(logs), 0, Work(), error)
 
 
 def marginals(weights: Symmetric, meter: Meter) -> Marginals:
@@ -43,8 +43,9 @@ def marginals(weights: Symmetric, meter: Meter) -> Marginals:
     require_memory("the table of probabilities", 8.0 * nodes**2, None, "they are all equal")
     edges, error, log_count = float(weights.edges or 0), ROUNDING, None
     if weights.edges is None:
-        layers = Layers(nodes, weights.log_weights, meter)
-        edges, error, log_count = layers.mean_edges, 2 * layers.error, layers.log_total
+        layers = Layers(nodes, weights.log_weights, meter, weights.log_error)
+        edges, log_count = layers.mean_edges, layers.log_total
+        error = min(math.expm1(min(4 * layers.error, 2)) / 2, 1.0)
     table = np.full((nodes, nodes), edges / max(nodes * (nodes - 1), 1))
     np.fill_diagonal(table, 0)
     return Marginals(weights.labels, table, error, log_count)

@@ -1,4 +1,7 @@
-"""The recurrence over the sizes of root layers. Nodes are numbered layer after layer."""
+"""The recurrence over the sizes of root layers. Nodes are numbered layer after layer.
+
+docs/dag-methods.md derives the bounds on its rounding.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
 from jaxdag._runtime.progress import Meter
 
@@ -15,6 +18,7 @@ _FIRST_WIDTH = 16
 _NEGLIGIBLE = 2.0**-70
 _MOST_TERMS, _MOST_CELLS = 3e10, 5e7
 _MOST_TRIAL_CELLS = 2e6
+_MOST_NATS = 1e14  # of all nodes together; binary exponents stay exact in float64
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,11 @@ class LastParents:
         return cls(Wide.of(np, cumulative[:, -1], unit), mean, cumulative)
 
 
+def largest_finite(logs: NDArray[np.float64]) -> float:
+    """The largest absolute value."""
+    return float(abs(logs[logs > -math.inf]).max(initial=0))
+
+
 class _TooNarrow(Exception):
     pass
 
@@ -54,8 +63,17 @@ class _TooNarrow(Exception):
 class Layers:
     """Layers wider than `width` are left out, once their total weight is shown to be negligible."""
 
-    def __init__(self, nodes: int, log_weights: NDArray[np.float64], meter: Meter) -> None:
-        self.nodes, self._log_weights = nodes, log_weights
+    def __init__(
+        self, nodes: int, log_weights: NDArray[np.float64], meter: Meter, log_error: float = 0.0
+    ) -> None:
+        """Each of the `log_weights` may be off by `log_error`."""
+        self.nodes, self._log_weights, self._log_error = nodes, log_weights, log_error
+        self._spread = largest_finite(log_weights - log_weights[0])
+        if nodes * self._spread > _MOST_NATS:
+            raise InputError(
+                "the log weights are too far apart for float64 at so many nodes; for a weight of "
+                "zero, use -inf"
+            )
         self.last_parents = LastParents.of(
             max(nodes, 1), (log_weights - log_weights[0]) / math.log(2)
         )
@@ -80,13 +98,25 @@ class Layers:
 
     @property
     def error(self) -> float:
-        """Bounds the relative error of the total weight of any layering."""
-        finite = self._log_weights[self._log_weights > -math.inf]
-        steepest = -np.log2(self.reach[self.reach > 0].min(initial=1))
-        each = 8 * (steepest + abs(finite).max() + math.log2(self.nodes + 2)) + 3 * self.width
+        """Bounds the error in the logarithm of the weight of any layering, and so of the total."""
+        steepest = abs(self._reach_exponent).max() + math.log2(2 * self.width + 2)
+        each = 5 * steepest + 11 * math.log(self.nodes + 1) + 2 * self.width + 120
         if self.last_parents.cumulative is not None:
-            each += 3 * len(self._log_weights)
-        return self.nodes * float(each) * ROUNDING + 2 * _NEGLIGIBLE
+            each += 3 * self._spread + 3 * len(self._log_weights) + 6
+        return self.nodes * (1.01 * float(each) * ROUNDING + self._log_error) + 2 * _NEGLIGIBLE
+
+    @property
+    def log_total_error(self) -> float:
+        """Bounds the error of `log_total`, except for its own last places."""
+        of_terms = 3 * abs(self._onward.at((0, 0)).log()) + self.nodes * abs(self._log_weights[0])
+        of_factorial = 8 * (math.lgamma(self.nodes + 1) + self.nodes + 1)
+        return self.error + float(of_terms + of_factorial) * ROUNDING
+
+    @property
+    def choice_error(self) -> float:
+        """Bounds the total variation from the cut-off and from drawing by running sums."""
+        sizes = 0 if self.last_parents.cumulative is None else len(self._log_weights)
+        return 3 * self.nodes * (2 * self.width + sizes) * ROUNDING + 2 * _NEGLIGIBLE
 
     def next_sizes(self, placed: NDArray, last: NDArray, most: int) -> tuple[NDArray, NDArray]:
         """`[states, size - 1]`: the weights of the next layer's sizes, and their binary exponent.
@@ -94,7 +124,8 @@ class Layers:
         `last` is the size of the last layer, or 0 for none.
         """
         base, share = self._base.at((placed, slice(most))), self.reach[placed, last]
-        logs = np.log2(divisor(np, share))[:, None] * np.arange(1, most + 1)
+        log_share = np.log2(divisor(np, share)) + self._reach_exponent[placed] * (last > 0)
+        logs = log_share[:, None] * np.arange(1, most + 1)
         unit = np.floor((logs + base.exponent).max(axis=1))
         logs += base.exponent - unit[:, None]
         weights = np.exp2(np.maximum(logs, -1000, out=logs), out=logs)
@@ -122,10 +153,15 @@ class Layers:
         meter.expect(int(work.sum()))
 
         # [t, r]: the share of z(t) that has a parent among the last r nodes, or 1 for r = 0.
+        # For r > 0 it has a binary exponent for each t, since it may be too small for a float.
         back = places[:, None] - np.arange(1, width + 1)
         ending = self.last_parents.weight.at(back.clip(0))
         exponent = np.where(back >= 0, ending.exponent, ZERO_EXPONENT)
-        shares = Wide(ending.mantissa, exponent).over(np, z.at((slice(nodes + 1), None)))
+        nearest = self.last_parents.weight.at((places - 1).clip(0))
+        is_reached = (places > 0) & (nearest.mantissa > 0)
+        self._reach_exponent = np.where(is_reached, nearest.exponent - z.exponent[places], 0)
+        whole = Wide(z.mantissa[places], z.exponent[places] + self._reach_exponent)
+        shares = Wide(ending.mantissa, exponent).over(np, whole.at((..., None)))
         self.reach = np.column_stack([np.ones(nodes + 1), shares.cumsum(axis=1)])
         parents = np.zeros(self.reach.shape)
         parents[:, 1:] = (shares * self.last_parents.mean[back.clip(0)]).cumsum(axis=1)

@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._numerics.choices import choose
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.workers import run_seeded
-from jaxdag.dags.symmetric.layers import Layers
+from jaxdag.dags.symmetric.layers import Layers, largest_finite
 from jaxdag.dags.symmetric.weights import Symmetric
 
 _NODES_PER_CHUNK, _BYTES_PER_BLOCK = 2**18, 2**20
+_CELLS_WORTH_SHARING = 2**12  # from here, tries in the same state share its weights
 _RAREST = 1e-6  # of the right number of edges
+_FEWEST_HITS, _LOG_RISK = 12, -50 * math.log(2)  # for a lower bound on the chance of that number
 
 
 class _Outline(NamedTuple):
@@ -32,9 +35,13 @@ class SymmetricSampler:
     def __init__(self, weights: Symmetric, meter: Meter) -> None:
         self._nodes, self._edges = weights.nodes, weights.edges
         if weights.edges is None or not weights.most_edges:
-            self._layers, self._edges = Layers(weights.nodes, weights.log_weights, meter), None
+            self._layers = Layers(weights.nodes, weights.log_weights, meter, weights.log_error)
+            self._edges = None
         else:
             self._layers = _tilted(weights, meter)
+            self._usual_tries = (
+                1 + 2 * min(weights.edges, weights.most_edges - weights.edges) ** 0.5
+            )
 
     def draw(
         self, samples: int, rng: np.random.Generator, meter: Meter
@@ -42,8 +49,8 @@ class SymmetricSampler:
         drawn = np.zeros((samples, self._nodes, -(-self._nodes // 8)), np.uint8)
         length = max(_NODES_PER_CHUNK // max(self._nodes, self._layers.width * 4, 1), 1)
 
-        def fill(chunk: NDArray[np.uint8], rng: np.random.Generator) -> None:
-            outline = self._outlines(len(chunk), length, rng, meter)
+        def fill(chunk: NDArray[np.uint8], rng: np.random.Generator) -> float:
+            outline, least_rate = self._outlines(len(chunk), length, rng, meter)
             places = np.broadcast_to(np.arange(self._nodes), outline.parents.shape)
             labels = rng.permuted(places, axis=1)
             if self._layers.last_parents.cumulative is None:
@@ -51,28 +58,31 @@ class SymmetricSampler:
             else:
                 _fill_by_number(chunk, labels, outline, rng)
             meter.tick(len(chunk))
+            return least_rate
 
         meter.expect_items(samples)
-        if self._nodes:
-            run_seeded(fill, [drawn[i : i + length] for i in range(0, samples, length)], rng, meter)
-        # Errors are relative to each outcome's probability, so rejection does not enlarge them.
-        return drawn, 4 * self._layers.error, "monotone"
+        chunks = [drawn[i : i + length] for i in range(0, samples if self._nodes else 0, length)]
+        least_rate, *_ = run_seeded(fill, chunks, rng, meter) or [1.0]
+        # Rejection enlarges the absolute errors of the choices, but not the relative ones.
+        return drawn, 2 * self._layers.error + self._layers.choice_error / least_rate, "monotone"
 
     def _outlines(
         self, samples: int, most: int, rng: np.random.Generator, meter: Meter
-    ) -> _Outline:
+    ) -> tuple[_Outline, float]:
+        """Also returns a lower confidence bound on the chance that a try is accepted."""
         if self._edges is None:
-            return self._free_outlines(samples, rng, meter)
-        found, count, tried = [], 0, 0
-        while count < samples:
-            tries = min(int((samples - count + 1) * (tried + 1) / (count + 1)), most)
+            return self._free_outlines(samples, rng, meter), 1.0
+        found, count, tried, hits = [], 0, 0, max(samples, _FEWEST_HITS)
+        while count < hits:
+            tries = min(int((hits - count + 1) * (tried + self._usual_tries) / (count + 1)), most)
             outline = self._free_outlines(tries, rng, meter)
             kept = outline.parents.sum(axis=1) == self._edges
             found.append([part[kept] for part in outline])
             count, tried = count + int(kept.sum()), tried + tries
             if count + 1 < _RAREST * tried:
                 raise TooLargeError("under these weights, that number of edges is too rare to hit")
-        return _Outline(*(np.concatenate(parts)[:samples] for parts in zip(*found, strict=True)))
+        outline = _Outline(*(np.concatenate(own)[:samples] for own in zip(*found, strict=True)))
+        return outline, math.exp((math.lgamma(hits + 1) + _LOG_RISK) / hits) / tried
 
     def _free_outlines(self, samples: int, rng: np.random.Generator, meter: Meter) -> _Outline:
         layers, nodes = self._layers, self._nodes
@@ -80,8 +90,13 @@ class SymmetricSampler:
         rows, placed, last = np.arange(samples), np.zeros(samples, int), np.zeros(samples, int)
         while len(rows):
             starts[rows, placed], previous[rows, placed] = placed, last
-            weights, _ = layers.next_sizes(placed, last, layers.width)
-            last = 1 + choose(weights.cumsum(axis=1), np.arange(len(rows)), rng)
+            own = state = np.arange(len(rows))
+            if len(rows) * layers.width > _CELLS_WORTH_SHARING:
+                keys = placed * (nodes + 1) + last
+                _, own, state = np.unique(keys, return_index=True, return_inverse=True)
+            most = min(layers.width, nodes - placed.min())
+            weights, _ = layers.next_sizes(placed[own], last[own], most)
+            last = 1 + choose(weights.cumsum(axis=1), state, rng)
             placed = placed + last
             if placed.max() == nodes:
                 rows, last, placed = (part[placed < nodes] for part in (rows, last, placed))
@@ -101,6 +116,7 @@ class SymmetricSampler:
 def _tilted(weights: Symmetric, meter: Meter) -> Layers:
     """With a factor on each edge that makes the wanted number usual. Any factor would be right."""
     most, sizes = weights.most_edges, np.arange(len(weights.log_weights))
+    logs = weights.log_weights - weights.log_weights[0]
     wanted = min(max(weights.edges or 0, 0.3), most - 0.3)
 
     def logit(edges: float) -> float:
@@ -109,7 +125,9 @@ def _tilted(weights: Symmetric, meter: Meter) -> Layers:
     low, high, stride = -math.inf, math.inf, 1.0
     tilt = math.log(wanted / (weights.nodes * (weights.nodes - 1) / 2 - wanted)) + 2**-10
     for _ in range(100):
-        layers = Layers(weights.nodes, weights.log_weights + tilt * sizes, meter)
+        tilted = logs + tilt * sizes
+        error = weights.log_error + 2 * ROUNDING * (largest_finite(logs) + largest_finite(tilted))
+        layers = Layers(weights.nodes, tilted, meter, error)
         if abs(layers.mean_edges - wanted) < 0.4 * math.sqrt(min(wanted, most - wanted)):
             break
         low, high = (tilt, high) if layers.mean_edges < wanted else (low, tilt)

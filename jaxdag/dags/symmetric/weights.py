@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,9 +11,12 @@ import numpy as np
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._graphs.labels import edges_of
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag.dags.limits import require_feasible
 from jaxdag.dags.priors import PriorName, log_binomials
+from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
 from jaxdag.dags.scores import Scores, log_of_weight
+from jaxdag.dags.symmetric.layers import largest_finite
 
 MOST_NODES = 50_000
 
@@ -54,6 +58,10 @@ class Symmetric:
         length = np.flatnonzero(logs > -math.inf)[-1] + 1
         self.log_weights = logs[:length]
         """By number of parents, up to the last weight above 0."""
+        self.log_error = 0.0
+        """Bounds the error of each log weight, where jaxdag computed them."""
+        if log_weights is None and weights is not None:
+            self.log_error = (LOG_ROUNDINGS * largest_finite(self.log_weights) + 1) * ROUNDING
         self.integers = None if integers is None else integers[:length]
         if edges is not None and not self._allows(self.edges):
             raise InputError(
@@ -95,11 +103,20 @@ class Symmetric:
         limits: dict[str, Any] = {"max_parents": max_parents, "edges": self.edges}
         if prior == "uniform" and edge_odds == 1 and self.integers is not None:
             return Symmetric(self.nodes, self.integers, **limits)
-        logs = self.log_weights.copy()
-        logs[1:] += np.arange(1, len(logs)) * log_of_weight(edge_odds)
+        factors = np.zeros(len(self.log_weights))
+        factors[1:] = np.arange(1, len(factors)) * log_of_weight(edge_odds)
+        divisors = np.zeros(len(factors))
         if prior == "fair":
-            logs -= log_binomials(self.nodes - 1)[: len(logs)]
-        return Symmetric(self.nodes, log_weights=logs, **limits)
+            divisors[:] = log_binomials(self.nodes - 1)[: len(factors)]
+        result = Symmetric(
+            self.nodes, log_weights=self.log_weights + (factors - divisors), **limits
+        )
+        result.log_error = self.log_error
+        used = slice(len(result.log_weights))
+        if added := largest_finite(factors[used]) + largest_finite(divisors[used]):
+            roundings = (LOG_ROUNDINGS + 3) * added + len(result.log_weights)
+            result.log_error += (roundings + largest_finite(result.log_weights)) * ROUNDING
+        return result
 
     def to_scores(self) -> Scores:
         """The same weights, with every parent set listed."""
@@ -111,7 +128,8 @@ class Symmetric:
         sizes = [np.bitwise_count(own) for own in sets]
         integers = np.array(self.integers, object)
         whole = [integers[own] for own in sizes] if self.is_whole else None
-        return Scores.from_arrays(self.labels, sets, [self.log_weights[s] for s in sizes], whole)
+        scores = Scores.from_arrays(self.labels, sets, [self.log_weights[s] for s in sizes], whole)
+        return replace(scores, error=ScoreError(self.nodes * self.log_error))
 
     def __repr__(self) -> str:
         edges = "" if self.edges is None else f", {self.edges} edges"
