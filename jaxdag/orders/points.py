@@ -73,10 +73,11 @@ def sample_points(
         raise CycleError([label_of[index] for index in error.cycle]) from None
 
     def draw(share: int, rng: np.random.Generator) -> tuple[NDArray]:
-        batches = sampler.batches(rng, meter)
-        points = np.hstack([next(batches) for _ in range(-(-share // sampler.batch_size))])
-        meter.tick(share)
-        return (points[: len(labels), :share].T,)
+        batches, drawn = sampler.batches(rng, meter), []
+        for done in range(0, share, sampler.batch_size):
+            drawn.append(next(batches))
+            meter.tick(min(sampler.batch_size, share - done))
+        return (np.hstack(drawn)[: len(labels), :share].T,)
 
     length = sampler.batch_size * max(4, -(-samples // sampler.batch_size // _MOST_TASKS))
     shares = [min(length, samples - done) for done in range(0, samples, length)]

@@ -16,15 +16,15 @@ from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.chain_costs import coupling_seconds
-from jaxdag.orders.composition import Tables, compose
+from jaxdag.orders.composition import Rounded, compose
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import marginals as exact
-from jaxdag.orders.exact.kept import rounding_errors
 from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.sampling import Sampler
 
 Method = Literal["auto", "exact", "sample"]
+Tables = tuple[NDArray[np.float64], NDArray[np.float64]]  # precedence, and rank probabilities
 
 DEFAULT_ERROR, DEFAULT_DELTA = 0.02, 0.05
 _MOST_ELEMENTS = 5000
@@ -86,7 +86,7 @@ def marginals(
     if size > _MOST_ELEMENTS:
         raise TooLargeError(f"marginals take at most {_MOST_ELEMENTS} elements: use sample")
 
-    # The two matrices and the expected ranks, with a share of the error left for rounding.
+    # The two matrices and the expected ranks, with a share of the error left for the sampler.
     entries = math.comb(size, 2) + size**2 + size
     samples = (hoeffding_error(1, max(entries, 1), delta) / max(0.99 * error, 1e-100)) ** 2
     with Meter("marginals", progress) as meter:
@@ -101,9 +101,8 @@ def marginals(
                     raise
         if samples > 1e11:
             raise TooLargeError("error is too small to reach by sampling: raise it")
-        is_precise = sum(rounding_errors(size)) < error / 100
         samples = math.ceil(samples)
-        sampler = Sampler(checked, samples, "auto" if is_precise else "coupling", max_memory, meter)
+        sampler = Sampler(checked, samples, "auto", max_memory, meter)
         with Run(("orders.marginals", checked._order, checked._successors, samples), seed) as run:
             tables = _sampled(sampler, size, run)
     return Marginals(checked.labels, *tables, float(error), float(delta), "sample", samples, seed)
@@ -131,12 +130,12 @@ def _exact(poset: Poset, samples: float, max_memory: float, meter: Meter) -> tup
                 "limit: use method 'auto', or raise the limit (max_memory, --max-memory)"
             )
         plans[part] = plan
-    known = {part: exact.exact_marginals(plan, meter) for part, plan in plans.items()}
-    precedence, ranks = compose(poset._successors, known)
+    known = {part: Rounded(*exact.exact_marginals(plan, meter)) for part, plan in plans.items()}
+    precedence, ranks, error = compose(poset._successors, known)
 
     # What the relations settle should read 0 and 1, not nearly so.
     is_below = graphs.closure_matrix(poset._successors)
     precedence[is_below], precedence[is_below.T] = 1, 0
     place = poset._places()
     tables = precedence[np.ix_(place, place)].clip(0, 1), ranks[place].clip(0, 1)
-    return tables, 2.0**-42 * len(poset) ** 2 + sum(map(exact.rounding_error, plans.values()))
+    return tables, 2.02 * error

@@ -17,6 +17,7 @@ from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.decomposition import Part, decompose, split
 from jaxdag.orders.options import EXACT_BYTES
+from jaxdag.orders.part_samplers import PartSampler, prepare
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.unranking import Unranking
 
@@ -25,6 +26,7 @@ Method = Literal["auto", "unrank", "trace-back", "coupling"]
 _MOST_CELLS = 2e9
 _CELLS_PER_CHUNK, _FEWEST_PER_CHUNK = 2**20, 1024
 _CHUNKS_AT_ONCE = 16
+_MOST_VARIATION = 0.99e-9  # under "auto", shared among the parts by their sizes
 _QUICK_IDEALS, _QUICK_ELEMENTS, _MOST_IDEALS = 10_000, 40, 200_000
 
 
@@ -78,7 +80,8 @@ def sample(
 
     Args:
         method: "unrank" a random number, "trace-back" through the tables of the exact count,
-            "coupling" from the past, or "auto" to take for each part what should be fastest.
+            "coupling" from the past, or "auto" to take for each part what should be fastest
+            while `total_variation` stays under 1e-9.
     """
     require_whole("samples", samples, 0)
     checked = as_poset(poset)
@@ -155,28 +158,27 @@ class Sampler:
         require_choice("method", method, Method)
         require_positive("the memory limit", max_memory)
         self._poset, self._samples, self._meter = poset, samples, meter
-        self._parts: dict[Part, Callable[[int, np.random.Generator], NDArray]] = {}
-        self.total_variation = 0.0
+        self._parts: dict[Part, PartSampler] = {}
+        self.total_variation = self._items = self._work = 0.0
         parts = decompose(poset._successors).parts if samples else {}
         for part, copies in parts.items():
             if unranking := _unranking(part, method):
-                self._parts[part] = unranking.draw
-                continue
-
-            from jaxdag.orders import part_samplers  # imports JAX, which takes a while
-
-            draw, error = part_samplers.prepare(
-                part, samples * copies, method, max_memory / len(parts), meter
-            )
-            self._parts[part] = draw
-            self.total_variation += copies * error
+                own = PartSampler(unranking.draw)
+            else:
+                tolerance = _MOST_VARIATION * len(part) / len(poset)
+                limits = max_memory / len(parts), tolerance
+                own = prepare(part, samples * copies, method, *limits, meter)
+            self._parts[part] = own
+            self.total_variation += copies * own.total_variation
+            self._items += copies * own.items
+            self._work += own.work
 
     def chunks(self, run: Run) -> Iterator[NDArray[np.int32]]:
         """`[some samples, places]`, as indices into the poset's labels."""
         length = max(_CELLS_PER_CHUNK // max(len(self._poset), 1), _FEWEST_PER_CHUNK)
         length = min(length, max(-(-self._samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
         sizes = [min(length, self._samples - done) for done in range(0, self._samples, length)]
-        self._meter.expect_items(self._samples)
+        self._meter.expect_items(self._samples * (self._items or 1), self._work)
         rng, at_once = np.random.default_rng(run.seed), _CHUNKS_AT_ONCE * run.width
         for first in range(0, len(sizes), at_once):
             some = sizes[first : first + at_once]
@@ -199,7 +201,7 @@ class Sampler:
                 continue
             is_parallel, pieces = split(poset)
             if len(pieces) == 1:
-                orders = self._parts[tuple(map(tuple, poset))](samples, rng)
+                orders = self._parts[tuple(map(tuple, poset))].draw(samples, rng)
                 indices[rows, places] = elements[orders]
                 continue
             if is_parallel:
@@ -207,7 +209,7 @@ class Sampler:
             shares = np.split(places, np.cumsum(list(map(len, pieces[:-1]))), axis=1)
             for piece, share in zip(pieces, shares, strict=True):
                 pending.append((graphs.restrict(poset, piece), elements[piece], np.sort(share)))
-        self._meter.tick(samples)
+        self._meter.tick(0 if self._items else samples)
         return (indices,)
 
 

@@ -1,3 +1,4 @@
+import decimal
 import math
 from decimal import Decimal
 
@@ -7,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 
 from jaxdag import InputError, TooLargeError
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.progress import Meter
 from jaxdag.orders import Poset, count, dominance, families, marginals
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import marginals as exact
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import best_plan
+from jaxdag.orders.factor import log_factorials
 from tests.reference import dags
 
 
@@ -46,8 +49,10 @@ def test_every_core_gives_the_same_marginals(graph):
     for part in decompose(Poset.from_networkx(graph)._successors).parts:
         expected = by_listing(nx.DiGraph(dict(enumerate(part))))
         for core in [*candidate_cores(part), whole_core(part)]:
-            found = exact.exact_marginals(best_plan([core], math.inf, 1e9), Meter("", False))
-            assert np.array(found) == pytest.approx(np.array(expected), abs=1e-12)
+            *found, error = exact.exact_marginals(
+                best_plan([core], math.inf, 1e9), Meter("", False)
+            )
+            assert np.array(found) == pytest.approx(np.array(expected), abs=min(error, 1e-12))
 
 
 @pytest.mark.parametrize(
@@ -141,3 +146,27 @@ def test_dominance_compares_numbers_exactly():
 def test_bad_tables(table, options, message):
     with pytest.raises(InputError, match=message):
         dominance(table, **options)
+
+
+def test_unrelated_chains_against_exact_fractions():
+    lengths = {"a": 300, "b": 170, "c": 170, "d": 1}
+    labels = [(name, k) for name, length in lengths.items() for k in range(length)]
+    result = marginals(Poset.from_edges([((c, k - 1), (c, k)) for c, k in labels if k], labels))
+    assert result.error < 1e-10
+    for (first, k), (second, last) in (("a", 150), ("b", 80)), (("c", 9), ("b", 12)):
+        p, q = lengths[first], lengths[second]
+        ways = sum(
+            math.comb(k + j, k) * math.comb(p - 1 - k + q - j, q - j) for j in range(last + 1)
+        )
+        found = result.precedence[labels.index((first, k)), labels.index((second, last))]
+        assert abs(found - ways / math.comb(p + q, p)) < result.error
+    rank = math.comb(320, 150) * math.comb(320, 149) / math.comb(641, 300)
+    assert result.rank_probability[150, 320] == pytest.approx(rank, rel=result.error, abs=0)
+
+
+def test_log_factorials_are_as_accurate_as_the_bounds_assume():
+    factorial = Decimal(1)
+    with decimal.localcontext(prec=30):
+        for k, log in enumerate(log_factorials(5000).tolist()):
+            factorial *= max(k, 1)
+            assert abs(Decimal(log) - factorial.ln()) <= 8 * ROUNDING * (log + k)

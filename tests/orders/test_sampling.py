@@ -9,7 +9,17 @@ from scipy import stats
 
 from jaxdag import InputError, TooLargeError
 from jaxdag._runtime import workers
-from jaxdag.orders import Poset, count, families, iterate, marginals, mean, part_samplers, sample
+from jaxdag.orders import (
+    Poset,
+    count,
+    families,
+    iterate,
+    marginals,
+    mean,
+    part_samplers,
+    sample,
+    sampling,
+)
 from jaxdag.orders.exact import ideals
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.polytope.lattice import Lattice
@@ -41,6 +51,36 @@ def test_uniform_from_every_core(index, most_plain, monkeypatch):
         part_samplers, "candidate_cores", lambda part: [list(candidate_cores(part))[index]]
     )
     assert_uniform(sample(LEAFY, 20_000, method="trace-back", key=index), extensions(LEAFY))
+
+
+@pytest.mark.parametrize("index", range(4))
+def test_many_leaves_on_both_sides(index, monkeypatch):
+    edges = [(0, 2), (1, 2), (1, 3), ("a", 0), ("b", 1), ("c", 0), ("c", 1)]
+    edges += [(2, "x"), (3, "y"), (0, "z"), (3, "z")]
+    monkeypatch.setattr(
+        part_samplers, "candidate_cores", lambda part: [list(candidate_cores(part))[index]]
+    )
+    assert_uniform(sample(edges, 60_000, method="trace-back", key=index), extensions(edges))
+
+
+def test_auto_stays_close_to_uniform_on_a_long_poset():
+    length = 600
+    drawn = sample(ladder := families.grid(2, length), 1000, key=0)
+    assert 0 < drawn.total_variation < 2e-12
+    # Of the ballot sequences, those that start with one step along each row.
+    chance = (length + 1) / (4 * length - 2)
+    beside = ladder.labels.index((1, 0))
+    assert stats.binomtest(int((drawn.indices[:, 1] == beside).sum()), 1000, chance).pvalue > 1e-3
+
+
+def test_auto_shares_its_tolerance_among_the_parts(monkeypatch):
+    monkeypatch.setattr(sampling, "_unranking", lambda *_: None)
+    monkeypatch.setattr(part_samplers, "coupling_seconds", lambda *_: math.inf)
+    twice = [((copy, a), (copy, b)) for copy in "xy" for a, b in FIGURE_3_1]
+    alone = sample(FIGURE_3_1, key=0).total_variation
+    assert sample(twice, key=0).total_variation == 2 * alone > 0
+    monkeypatch.setattr(sampling, "_MOST_VARIATION", 1.5 * alone)
+    assert sample(twice, key=0).total_variation <= 1.5 * alone
 
 
 def test_ties_on_the_lattice_are_redrawn(monkeypatch):

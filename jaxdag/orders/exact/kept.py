@@ -1,13 +1,17 @@
 """Counts a connected poset, and keeps what tracing back needs of each layer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.progress import Meter
+from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.layer import Layer
 from jaxdag.orders.factor import Factor
@@ -52,14 +56,33 @@ class Component:
         volume = Factor.product([count, Factor.of_factorials({len(elements): -1})])
         return cls(list(elements)[:: -1 if plan.core.is_dual else 1], plan, layers, volume)
 
+    def move_layers(self, joint: tuple[NDArray, ...], first: int) -> int:
+        """Moves the layers into a joint table from index `first`, and returns the index after."""
+        below, value, free = joint
+        previous = first
+        while self.layers:
+            layer = self.layers.pop(0)
+            rows = slice(first, first + len(layer.below))
+            shifted = np.where(layer.below > 0, layer.below + np.int32(previous - 1), 0)
+            below[rows, : shifted.shape[1]] = shifted
+            value[rows, : layer.value.shape[1]], free[rows] = layer.value, layer.free
+            previous, first = first, rows.stop
+        return first
+
 
 def bytes_per_ideal(plan: IdealPlan) -> float:
     return _COPIES * (4 * len(plan.masks.unit) + 8 * plan.padded_stages * len(plan.floats.one) + 4)
 
 
-def rounding_errors(size: int) -> tuple[float, float]:
-    """What float64 does to the probability of an order, or of a set of them: relative, absolute.
+def value_error(plan: IdealPlan) -> float:
+    """Bounds the relative error of every value of the sweep."""
+    return 1.01 * plan.core.whole_size * (len(plan.chains) + 2) * ROUNDING
 
-    Errors in the values and the coordinates are relative, and those of the choices absolute.
+
+def rounding_errors(size: int) -> tuple[float, float]:
+    """Bounds the error in the chance that a traced point obeys some relations: relative, absolute.
+
+    docs/exact-counting.md derives both.
     """
-    return size**3 * 2.0**-44, size * 2.0**-46
+    relative = 16 * (size + 1) ** 3 + 2.02 * size * (MOST_CHAINS + 2)
+    return math.expm1(1.01 * relative * ROUNDING), size * (3 * MOST_CHAINS + 4) * ROUNDING

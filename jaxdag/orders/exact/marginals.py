@@ -15,14 +15,17 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs import graphs
+from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.progress import Meter
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
+from jaxdag.orders.exact.kept import value_error
 from jaxdag.orders.exact.layer import Layer
 from jaxdag.orders.exact.masks import encode
 from jaxdag.orders.factor import log_factorials
 
 _CELLS_PER_CHUNK = 2**17
+_LOG_OF_UNIT = 490  # `Plain` numbers are held times 2 ** 700
 
 
 class _Layer(NamedTuple):
@@ -61,17 +64,23 @@ def _bytes_per_ideal(plan: IdealPlan) -> float:
     return tables + 8 * math.prod(high) + 32 * math.prod(low) * plan.widest / plan.ideals
 
 
-def rounding_error(plan: IdealPlan) -> float:
-    """A margin for the logarithms of the values, and for sums with a term per move."""
-    return 2.0**-42 * plan.core.whole_size**2 + 2.0**-50 * plan.ideals
+def _rounding_error(plan: IdealPlan, ideals: int) -> float:
+    """Relative for the ranks, and absolute for precedence. docs/exact-counting.md derives it."""
+    size, chains = plan.core.whole_size, len(plan.chains)
+    largest_log = math.lgamma(size + 1) + size
+    of_a_log = value_error(plan) + 7 * (largest_log + _LOG_OF_UNIT) * ROUNDING
+    of_a_chance = 3 * of_a_log + (31 * largest_log + 4) * ROUNDING
+    of_waiting = 2 * of_a_log + size * (4 * largest_log + chains + 8) * ROUNDING
+    return 1.01 * (of_a_chance + 2 * of_waiting + (2 * ideals + 6 * size + 8) * ROUNDING)
 
 
-def exact_marginals(plan: IdealPlan, meter: Meter) -> tuple[NDArray, NDArray]:
-    """P(a before b), and P(a has each rank), for the poset that the plan was made for."""
+def exact_marginals(plan: IdealPlan, meter: Meter) -> tuple[NDArray, NDArray, float]:
+    """P(a before b), P(a has each rank) and their error, for the poset of the plan."""
     core, last = plan.core, len(plan.core.successors) - 1
     mirror, chains = core.mirrored(), [[last - v for v in chain[::-1]] for chain in plan.chains]
     downwards = replace(plan, core=mirror, chains=chains, masks=encode(mirror, chains))
     pasts = list(_layers(plan, meter))
+    error = _rounding_error(plan, sum(len(past.mask) for past in pasts))
     tally = _Tally(plan, pasts[-1].log_value[1, -1])
     futures = _layers(downwards, meter)
     for size in reversed(range(last + 2)):
@@ -90,8 +99,8 @@ def exact_marginals(plan: IdealPlan, meter: Meter) -> tuple[NDArray, NDArray]:
             meter.tick(len(others))
     precedence, ranks = tally.by_element()
     if core.is_dual:
-        return precedence.T[::-1, ::-1], ranks[::-1, ::-1]
-    return precedence, ranks
+        return precedence.T[::-1, ::-1], ranks[::-1, ::-1], error
+    return precedence, ranks, error
 
 
 def _layers(plan: IdealPlan, meter: Meter) -> Iterator[_Layer]:

@@ -1,0 +1,119 @@
+"""Draws linear extensions by tracing the tables of the exact count back, from the last element.
+
+Only the choice of each step is rounded, so the error grows linearly with the size.
+docs/exact-counting.md derives the bound.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag._graphs import graphs
+from jaxdag._numerics.wide import ROUNDING
+from jaxdag._runtime.progress import Meter
+from jaxdag.orders.exact.ideals import IdealPlan
+from jaxdag.orders.exact.kept import Component, KeptLayer, value_error
+
+
+def total_variation(plan: IdealPlan) -> float:
+    """Bounds the distance of a sample from uniform."""
+    return value_error(plan) + 3 * plan.core.whole_size * len(plan.chains) * ROUNDING
+
+
+class Walk:
+    """A sampler for the connected poset that the plan was made for."""
+
+    def __init__(self, plan: IdealPlan, most_ideals: float, meter: Meter) -> None:
+        core, self._plan, self._meter = plan.core, plan, meter
+        component = Component.counted(range(core.whole_size), plan, most_ideals, meter)
+        self._table = _joined(component, plan)
+        in_core = [core.kept[node] for chain in plan.chains for node in chain]
+        row_of = {node: row for row, node in enumerate(in_core)}
+        neighbours = graphs.undirected(core.source)
+        leaves = [node for node in range(core.whole_size) if node not in row_of]
+        low, high = ([v for v in leaves if bool(core.source[v]) == is_low] for is_low in (1, 0))
+        self._low_covers, self._high_covers = (
+            [[row_of[cover] for cover in neighbours[leaf]] for leaf in side] for side in (low, high)
+        )
+        self._twins = [[row_of[core.kept[node]] for node in same] for same in core.twins]
+        # Arrays have a column for each element: the core chain by chain, then high and low leaves.
+        self._elements = np.array(component.elements, np.int32)[[*in_core, *high, *low]]
+
+    def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.int32]:
+        """`[samples, places]`."""
+        steps = np.array(list(self._steps(samples, rng)))[::-1].T
+        places = np.argsort(steps, axis=1, kind="stable")
+        for same in self._twins:
+            places[:, same] = rng.permuted(places[:, same], axis=1)
+        if self._high_covers:
+            self._name_high_leaves(places, rng)
+        if self._low_covers:
+            places = self._with_low_leaves(places, rng)
+        orders = np.empty(places.shape, np.int32)
+        np.put_along_axis(orders, places, self._elements, axis=1)
+        return orders[:, ::-1] if self._plan.core.is_dual else orders
+
+    def _steps(self, samples: int, rng: np.random.Generator) -> Iterator[NDArray[np.uint8]]:
+        """For each place from the last, the chain of its element, or one more for a high leaf."""
+        (below, value, free), numbers = self._table, self._plan.floats
+        chains, stages = len(self._plan.chains), self._plan.core.stages
+        ideal, stage = np.full(samples, len(below) - 1), np.full(samples, stages - 1)
+        for _ in range(len(self._plan.core.kept) + stages - 1):
+            own = ideal * stages + stage
+            cells = below.take(ideal, axis=0)[:, :chains].T.astype(np.intp, order="C")
+            if stages > 1:
+                cells = np.vstack([cells * stages + stage, own - (stage > 0)])
+            totals = numbers.beside(np, value.take(cells, axis=0), value.take(own, axis=0))
+            if stages > 1:
+                totals[-1] *= (free.take(ideal) - stage + 1) * (stage > 0)
+            for option in range(1, len(totals)):
+                totals[option] += totals[option - 1]
+            # The target is above 0, so that a term of 0 is never taken.
+            step = (totals < (1 - rng.random(samples)) * totals[-1]).sum(axis=0, dtype=np.uint8)
+            ideal = cells[step, np.arange(samples)] // stages
+            stage -= step == chains
+            self._meter.advance(0)
+            yield step
+
+    def _name_high_leaves(self, places: NDArray[np.intp], rng: np.random.Generator) -> None:
+        """The leaf that is free last picks among the places after its covers, and so on."""
+        first, rows = len(self._plan.core.kept), np.arange(len(places))
+        floors = np.column_stack([places[:, own].max(axis=1) for own in self._high_covers])
+        leaves, slots = (
+            np.argsort(-floors, axis=1, kind="stable"),
+            places[:, : first - 1 : -1].copy(),
+        )
+        # How many of the places for leaves come after each place.
+        after = np.zeros(places.shape, np.int32)
+        np.put_along_axis(after, slots, 1, axis=1)
+        after = slots.shape[1] - after.cumsum(axis=1, dtype=np.int32)
+        for taken, leaf in enumerate(leaves.T):
+            picked = rng.integers(taken, after[rows, floors[rows, leaf]])
+            places[rows, first + leaf] = slots[rows, picked]
+            slots[rows, picked] = slots[:, taken]
+
+    def _with_low_leaves(self, places: NDArray[np.intp], rng: np.random.Generator) -> NDArray:
+        """The leaf that is due first is inserted anywhere before its covers, and so on."""
+        ceilings = np.column_stack([places[:, own].min(axis=1) for own in self._low_covers])
+        leaves, count = np.argsort(ceilings, axis=1, kind="stable"), ceilings.shape[1]
+        gaps = np.take_along_axis(ceilings, leaves, axis=1) + np.arange(1, count + 1)
+        inserted = rng.integers(gaps).T.astype(np.int32, order="C")
+        for later in range(1, count):
+            inserted[:later] += inserted[:later] >= inserted[later]
+            self._meter.advance(0)
+        is_left = np.ones((len(places), places.shape[1] + count), bool)
+        np.put_along_axis(is_left, inserted.T, False, axis=1)
+        np.put_along_axis(ceilings, leaves, inserted.T, axis=1)
+        left = is_left.nonzero()[1].reshape(places.shape)
+        return np.hstack([np.take_along_axis(left, places, axis=1), ceilings])
+
+
+def _joined(component: Component, plan: IdealPlan) -> KeptLayer:
+    """One table, in which `value` has a row for each ideal and stage."""
+    ideals = 1 + sum(len(layer.below) for layer in component.layers)
+    below, free = np.zeros((ideals, len(plan.masks.unit)), np.int32), np.zeros(ideals, np.int32)
+    value = np.empty((ideals, plan.core.stages, len(plan.floats.zero)))
+    value[0] = plan.floats.zero
+    component.move_layers((below, value, free), 1)
+    return KeptLayer(below, value.reshape(-1, value.shape[-1]), free)
