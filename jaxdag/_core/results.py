@@ -62,12 +62,17 @@ class Count:
     wider_than_asked: bool = False
     """For the `partial` result of a run that was stopped. `epsilon` is then what it reached."""
 
+    def __post_init__(self) -> None:
+        # Of the whole numbers, only 0 and 1 have a logarithm that float64 holds exactly.
+        if self.count is not None and self.count > 1:
+            radius = 4 * math.ulp(self.log_count)
+            object.__setattr__(self, "log_lower", self.log_count - radius)
+            object.__setattr__(self, "log_upper", self.log_count + radius)
+
     @classmethod
     def of_integer(cls, count: int, seed: int | None = None, work: Work | None = None) -> Self:
-        """The bounds enclose the logarithm, which float64 holds exactly only for 0 and 1."""
         log = math.log(count) if count else -math.inf
-        radius = 4 * math.ulp(log) if count > 1 else 0.0
-        return cls(log, log - radius, log + radius, count, "exact", seed, work=work or Work())
+        return cls(log, log, log, count, "exact", seed, work=work or Work())
 
     @classmethod
     def of_rounded(cls, log_count: float, error: float, work: Work, log_error: float = 0.0) -> Self:

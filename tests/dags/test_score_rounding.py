@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from jaxdag import InputError, dags
+from jaxdag import InputError, dags, mec, orders
 from jaxdag._numerics.wide import ROUNDING
 from jaxdag.dags.score_error import summation_roundings
 from tests.dags import reference
@@ -169,8 +169,8 @@ def test_the_lowest_float_acts_as_zero():
 
 
 def test_bounds_enclose_the_logarithm_of_an_exact_count():
-    for nodes in 2, 5, 60:
-        result = dags.count(nodes)
+    path = [("a", "b"), ("b", "c")]
+    for result in dags.count(2), dags.count(60), mec.count(path), orders.count([*path, ("a", "d")]):
         assert Decimal(result.log_lower) < Decimal(result.count).ln() < Decimal(result.log_upper)
     assert dags.count(1).log_lower == dags.count(1).log_upper == 0
 
