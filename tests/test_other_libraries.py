@@ -1,36 +1,11 @@
-"""Objects of the shape that pgmpy and causal-learn give, without those large libraries."""
+"""What the families share, and the large libraries that small commands do without."""
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
-import networkx as nx
-import numpy as np
 import pytest
 
-from jaxdag import InputError, dags, mec, orders
-
-EXPECTED = mec.Graph.from_edges([("X1", "X3"), ("X2", "X3")], [("X1", "X4")])
-
-
-def causal_learn(marks):
-    names = [f"X{i + 1}" for i in range(len(marks))]
-    return SimpleNamespace(graph=np.array(marks), get_node_names=lambda: names)
-
-
-def test_causal_learn():
-    graph = causal_learn([[0, 0, -1, -1], [0, 0, -1, 0], [1, 1, 0, 0], [-1, 0, 0, 0]])
-    for result in graph, SimpleNamespace(G=graph), {"G": graph, "score": 0}:
-        assert mec.as_graph(result) == EXPECTED
-    assert orders.as_poset(causal_learn([[0, 1], [-1, 0]])).covers == (("X2", "X1"),)
-    with pytest.raises(InputError, match="X1 <-> X2"):
-        mec.count(causal_learn([[0, 1], [1, 0]]))
-
-
-def test_pgmpy():
-    pdag = nx.DiGraph(EXPECTED.to_networkx())
-    pdag.directed_edges, pdag.undirected_edges = set(EXPECTED.directed), set(EXPECTED.undirected)
-    assert mec.as_graph(pdag) == EXPECTED
+from jaxdag import dags, mec, orders
 
 
 def test_one_family_takes_the_results_of_another():
@@ -49,7 +24,7 @@ def test_commands_that_import_no_large_library(arguments):
     )
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "jaxdag.cli" in loaded
-    assert not loaded & {"jax", "networkx", "scipy", "pandas", "matplotlib"}
+    assert not loaded & {"jax", "networkx", "scipy", "pandas", "matplotlib", "pyarrow"}
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -1,6 +1,6 @@
 """Between users' labels and the indices that the algorithms use."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from jaxdag._core.errors import InputError
@@ -11,29 +11,6 @@ if TYPE_CHECKING:
 Edge = tuple[Hashable, Hashable]
 
 _SHOWN = 10
-
-
-class Places(dict):
-    """Each label's index. An unknown label is an `InputError`."""
-
-    def __init__(self, labels: Sequence[Hashable]) -> None:
-        super().__init__(zip(labels, range(len(labels)), strict=True))
-        if len(self) < len(labels):
-            twice = next(label for i, label in enumerate(labels) if self[label] != i)
-            raise InputError(f"two nodes are named {twice!r}")
-
-    def __missing__(self, label: Hashable) -> int:
-        raise InputError(f"there is no node {label!r}; the nodes are {listed(list(self))}")
-
-    def of_edges(self, edges: Any) -> list[tuple[int, int]]:
-        """Takes pairs of labels, or a networkx graph."""
-        return [(self[tail], self[head]) for tail, head in edges_of(edges)]
-
-
-def edges_of(source: Any) -> Iterator[Edge]:
-    if not isinstance(source, Iterable):
-        raise InputError(f"expected a list of edges, got {source!r:.80}")
-    return map(as_pair, in_fixed_order(source.edges() if is_graph(source) else source))  # type: ignore[attr-defined]
 
 
 def as_pair(edge: Any) -> Edge:

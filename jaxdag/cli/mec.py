@@ -19,7 +19,7 @@ from jaxdag.cli.output import (
     probability_lines,
 )
 from jaxdag.io.dot import dot_lines
-from jaxdag.io.edge_list import edge_rows
+from jaxdag.io.edge_list import PARTIALLY_DIRECTED, edge_rows
 from jaxdag.io.graphs import Format
 from jaxdag.mec.classes import Members
 from jaxdag.mec.counting import Method
@@ -65,6 +65,7 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="of the slow methods")
 
 
+@reading.notes_unless_refused()
 def _read(arguments: argparse.Namespace) -> tuple[mec.Graph, list[tuple[Hashable, ...]]]:
     keys = ("format", "header", "separator", "ignore_case", "undirected", "transposed")
     graph = io.parse_graph(reading.read_bytes(arguments.file), **shared.picked(arguments, *keys))
@@ -127,13 +128,20 @@ def _essential(arguments: argparse.Namespace) -> int:
         result = mec.meek_closure(graph, required=required)
     else:
         result = mec.essential_graph(graph)
-        if graph.lines.size and result != graph:
+        if (graph.lines.size or graph.partially_directed) and result != graph:
             print_note("the graph is not a CPDAG; --closure would keep its directions")
     if arguments.json:
-        print_json({key: getattr(result, key) for key in ("directed", "undirected", "labels")})
+        keys = (
+            "directed",
+            "undirected",
+            "labels",
+            *["partially_directed"] * result.could_pass_for_dag,
+        )
+        print_json({key: getattr(result, key) for key in keys})
     elif arguments.dot:
         print_lines(dot_lines(result))
     else:
         both = (edge[::way] for edge in result.undirected for way in (1, -1))
-        print_lines(edge_rows([*result.directed, *both], result.labels))  # type: ignore[list-item]
+        rows = edge_rows([*result.directed, *both], result.labels)  # type: ignore[list-item]
+        print_lines([*[PARTIALLY_DIRECTED] * result.could_pass_for_dag, *rows])
     return 0

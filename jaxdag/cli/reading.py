@@ -2,7 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from jaxdag import InputError
@@ -15,7 +17,19 @@ def add_reading(parser: argparse.ArgumentParser, formats: Sequence[str]) -> Any:
     group.add_argument("--header", action=argparse.BooleanOptionalAction)
     group.add_argument("--ignore-case", action=argparse.BooleanOptionalAction)
     group.add_argument("--separator", metavar="CHARACTER")
+    if "table" in formats:
+        summary = "in a table's first column"
+        group.add_argument("--row-names", action=argparse.BooleanOptionalAction, help=summary)
     return group
+
+
+@contextmanager
+def notes_unless_refused() -> Iterator[None]:
+    """Holds the reader's notes back, so that a file that is refused gets one line."""
+    with warnings.catch_warnings(record=True) as notes:
+        yield
+    for note in notes:
+        warnings.warn(note.message, stacklevel=1)
 
 
 def read_bytes(name: str) -> bytes:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag._graphs.labels import Places
 from jaxdag._runtime.memory import in_gigabytes, require_memory
 from jaxdag.dags import subsets
 from jaxdag.dags.limits import memory
 from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
 from jaxdag.dags.subsets import Sets
+from jaxdag.io.named_edges import Places
 
 PriorName = Literal["uniform", "fair"]
 

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
-from jaxdag._graphs.labels import Places, listed
+from jaxdag._graphs.labels import listed
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
 from jaxdag.dags.score_error import ScoreError, total_log_weight
 from jaxdag.dags.subsets import Sets
+from jaxdag.io.named_edges import Places
 
 Families = Mapping[Hashable, Mapping[Any, Any]]
 

@@ -1,9 +1,20 @@
 """Reads and writes files; docs/formats.md describes them."""
 
-from jaxdag.dags.scoring.table_file import parse_table, read_table
-from jaxdag.io.graphs import parse_graph, parse_poset, read_graph, read_poset
-from jaxdag.io.indicators import parse_indicators, read_indicators
-from jaxdag.io.score_files import parse_scores, read_scores, write_scores
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxdag.io.readers import (
+        parse_graph,
+        parse_indicators,
+        parse_poset,
+        parse_table,
+        read_graph,
+        read_indicators,
+        read_poset,
+        read_table,
+    )
+    from jaxdag.io.score_files import parse_scores, read_scores, write_scores
 
 __all__ = [
     "parse_graph",
@@ -18,3 +29,15 @@ __all__ = [
     "read_table",
     "write_scores",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The families import the parsers, so what returns their types loads on first use."""
+    if name not in __all__:
+        raise AttributeError(f"module 'jaxdag.io' has no attribute {name!r}")
+    module = "score_files" if name.endswith("_scores") else "readers"
+    return getattr(importlib.import_module(f"jaxdag.io.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

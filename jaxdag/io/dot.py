@@ -1,37 +1,63 @@
 """Graphviz's DOT, as bnlearn, Tetrad and causal-learn write it, and dagitty's dialect."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import marks
-from jaxdag.io.tokens import Tokens
-from jaxdag.mec import Graph
+from jaxdag.io.text import line_at, note_title, numbered_lines, without_comments
+from jaxdag.io.tokens import BLANK, QUOTED, Tokens
 
-_KINDS = ("graph", "digraph", "dag", "pdag")
-_LINKS = ("->", "--", "<-", "<->")
-_SYMBOL = r"<->|->|--|<-|[][{}=;,:]"
+_KINDS = ("graph", "digraph", "dag", "pdag", "mag", "pag")
+_LINKS = ("->", "--", "<-", "<->", "@->", "<-@", "@-@", "@--", "--@", "@-", "-@")
+_SYMBOL = r"[<@]-[>@]|@--?|--?@|->|--|<-|[][{}=;,:+]"
 _WORD = r"-?[\w.]+|<(?:[^<>]|<[^<>]*+>)*+>"
+_QUOTED = rf"{QUOTED}|'[^'\n]*'"
+_OPENING = rf"(?:strict\b{BLANK})?(?:{'|'.join(_KINDS)})\b{BLANK}(?:{_QUOTED}|[\w.-]+)?{BLANK}\{{"
+_IN_R = r"""\s*(?:[\w.]+\s*(?:<-|=)\s*)?(?:dagitty::)?(?:dagitty\(\s*)?(['"])(.*\})\s*\1\s*\)?\s*"""
 _DEEPEST, _MOST_EDGES = 100, 10**7
 
 
 def suits(text: str) -> bool:
-    return Tokens.opening(text) in ("strict", *_KINDS)
+    return "{" in text[:65536] and _start(_unwrapped(text)) is not None
 
 
 def read(text: str) -> Arcs:
-    return _Reader(Tokens(text, _SYMBOL, _WORD)).read()
+    """What a program logged above the graph is left out."""
+    text = _unwrapped(text)
+    start = _start(text) or 0
+    if above := without_comments(numbered_lines(text[:start])):
+        note_title(above[0][0], above[-1][0], above[0][1])
+    text = "\n" * (line_at(text, start) - 1) + text[start:]
+    return _Reader(Tokens(text, _SYMBOL, _WORD, _QUOTED)).read()
 
 
-def dot_lines(graph: Graph) -> Iterator[str]:
-    """An undirected edge has `dir=none`."""
+def dot_lines(graph: Any) -> Iterator[str]:
+    """Yields the lines of a `mec.Graph`. An undirected edge has `dir=none`."""
     names = {label: _quoted(str(label)) for label in graph.labels}
     yield "digraph {"
+    if graph.could_pass_for_dag:
+        yield "  partially_directed=true;"
     yield from (f"  {name};" for name in names.values())
     yield from (f"  {names[tail]} -> {names[head]};" for tail, head in graph.directed)
     yield from (f"  {names[tail]} -> {names[head]} [dir=none];" for tail, head in graph.undirected)
     yield "}"
+
+
+def _start(text: str) -> int | None:
+    for pattern in rf"\A{BLANK}{_OPENING}", rf"^[ \t]*{_OPENING}":
+        if found := re.search(pattern, text[:65536], re.IGNORECASE | re.MULTILINE | re.DOTALL):
+            return found.start()
+    return None
+
+
+def _unwrapped(text: str) -> str:
+    """In R, dagitty's graph stands in a string."""
+    found = re.fullmatch(_IN_R, text, re.DOTALL)
+    return "\n" * (line_at(text, found.start(2)) - 1) + found[2] if found else text
 
 
 def _quoted(text: str) -> str:
@@ -43,6 +69,7 @@ class _Reader:
         self._tokens = tokens
         self._shown: dict[str, str | None] = {}  # each node's attribute `label`
         self._edges: list[tuple[str, str]] = []
+        self._of_graph: dict[str, str] = {}
 
     def read(self) -> Arcs:
         tokens = self._tokens
@@ -53,10 +80,11 @@ class _Reader:
         self._block({}, 0)
         if not tokens.is_done:
             raise tokens.error("the file goes on after its graph")
-        arcs, shown = Arcs.from_edges(self._edges, self._shown), tuple(self._shown.values())
+        is_partial = kind in ("pdag", "pag") or self._of_graph.get("partially_directed") == "true"
+        arcs = Arcs.from_edges(self._edges, self._shown)._replace(is_partially_directed=is_partial)
         # causal-learn numbers the nodes, and gives their names as labels.
-        is_numbered = all(map(str.isdigit, self._shown)) and len(set(shown) - {None}) == len(shown)
-        return arcs._replace(labels=shown) if is_numbered else arcs
+        is_numbered = all(map(str.isdigit, self._shown))
+        return arcs.named(list(self._shown.values())) if is_numbered else arcs
 
     def _block(self, defaults: dict[str, str], depth: int) -> list[str]:
         """With its name, if any. Returns its nodes."""
@@ -68,8 +96,8 @@ class _Reader:
         tokens.expect("{")
         while not tokens.skip("}"):
             if self._is_keyword("edge", "node", "graph"):
-                is_edge = tokens.word().lower() == "edge"
-                defaults |= {key: value for key, value in self._attributes().items() if is_edge}
+                kept = {"edge": defaults, "graph": self._of_graph}.get(tokens.word().lower(), {})
+                kept |= self._attributes()
             elif not tokens.skip(";"):
                 nodes += self._statement(defaults, depth)
         return list(dict.fromkeys(nodes))
@@ -90,7 +118,7 @@ class _Reader:
                 continue
             mark = _mark(link, {key: value.lower() for key, value in (defaults | own).items()})
             for tail, head in product(tails, heads):
-                self._edges += marks.pairs(tail, mark, head, tokens.line)
+                self._edges += marks.pairs(tail, mark, head, tokens.error)
         return [node for group in groups for node in group]
 
     def _nodes(self, defaults: dict[str, str], depth: int) -> list[str]:
@@ -101,9 +129,9 @@ class _Reader:
             return self._block(defaults, depth + 1)
         nodes: list[str] = []
         while not nodes or tokens.skip(","):
-            nodes.append(tokens.word())
+            nodes.append(self._name())
             if tokens.skip("="):  # an attribute of the graph
-                tokens.word()
+                self._of_graph[nodes[-1]] = self._name()
                 return []
             while tokens.skip(":"):  # a port
                 tokens.word()
@@ -116,8 +144,15 @@ class _Reader:
             while not tokens.skip("]"):
                 if not (tokens.skip(",") or tokens.skip(";")):
                     key = tokens.word().lower()
-                    found[key] = tokens.word() if tokens.skip("=") else "true"
+                    found[key] = self._name() if tokens.skip("=") else "true"
         return found
+
+    def _name(self) -> str:
+        """Quoted strings can be joined with a plus."""
+        is_quoted, name = self._tokens.ahead.is_quoted, self._tokens.word()
+        while is_quoted and self._tokens.skip("+"):
+            name += self._tokens.word()
+        return name
 
     def _is_keyword(self, *keywords: str) -> bool:
         return not self._tokens.ahead.is_quoted and self._tokens.ahead.text.lower() in keywords
@@ -125,6 +160,8 @@ class _Reader:
 
 def _mark(link: str, attributes: dict[str, str]) -> str:
     """The edge as it is drawn. Tetrad sets `arrowtail` without `dir`, and means it."""
+    if "@" in link:  # dagitty's circle
+        return link.replace("@", "o")
     usual = {"->": "forward", "--": "none", "<-": "back", "<->": "both"}[link]
     direction = attributes.get(
         "dir", "both" if link == "->" and "arrowtail" in attributes else usual

@@ -1,187 +1,188 @@
 """Edge lists: a row `a,b` puts a before b, and a row `a` names an element."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import combinations, count
+
+import numpy as np
+from numpy.typing import NDArray
 
 from jaxdag._graphs.arcs import Arcs
-from jaxdag._graphs.headers import named_columns
-from jaxdag._graphs.labels import Edge
-from jaxdag._graphs.rows import Row
-from jaxdag.io import marks
+from jaxdag._graphs.labels import Edge, listed
+from jaxdag.io import first_rows, headers, marks, task_list
+from jaxdag.io.pairs import Pairs
+from jaxdag.io.spellings import loose_forms
+from jaxdag.io.tables.cells import NO_ELEMENT
+from jaxdag.io.tables.sheet import Row, Sheet
 
-_NEVER_A_PLAIN_EDGE = (["from", "to"], ["source", "target"], ["parent", "child"])
+PARTIALLY_DIRECTED = "# partially directed"
+"""This line keeps a graph whose edges all have a known direction from passing for a DAG."""
+
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_WORD = re.compile(r"[^\W\d_]{3}")
-_SETTLE = "say which with --header or --no-header (header=True or False)"
+_TRUTH |= {"t": True, "f": False, "y": True, "n": False, "1.0": True, "0.0": False}
+_TRUTH_NAME = re.compile(r"(?i)(is[\W_]?)?(un)?(directed|oriented)\??")
 
 
-def read(rows: list[Row], header: bool | None, ignore_case: bool | None) -> Arcs:
-    """An option that is None is found from the rows, with an error in case of doubt."""
-    place = _header_place(rows, header)
-    if place is None:
-        if header is None:
-            _refuse_doubtful_start(rows)
-        body, columns, width, kind = rows, (0, 1), 2, None
-        if (
-            any(len(row.cells) == 3 for row in rows)
-            and (kind := _kind_column([], rows)) is not None
-        ):
-            columns, width = (0, 1) if kind == 2 else (0, 2), 3
-    else:
-        body = rows[place + 1 :]
-        columns, width = _columns(rows[place].cells, body)
-        kind = _kind_column(rows[place].cells, body)
+def read(sheet: Sheet, header: bool | None, ignore_case: bool | None, is_guess: bool) -> Arcs:
+    """An option that is None is found from the rows, with an error in case of doubt.
 
-    spellings = _Spellings(ignore_case)
-    labels: list[str] = []
-    edges: list[tuple[str, str]] = []
-    for row in body:
-        if len(row.cells) > width:
-            raise row.error(
-                f"expected {width} cells, got {len(row.cells)}. Extra columns need a header such "
-                "as from,to,weight; a label with the separator in it needs quotes; "
-                "a table of indicators needs --format table"
-            )
-        cells = (row.cells[column] for column in columns if column < len(row.cells))
-        ends = [spellings.label(cell, row) for cell in cells if cell]
-        labels += ends
-        if len(ends) == 2:
-            mark = "->" if kind is None else _mark(row, rows[place or 0], kind)
-            edges += marks.pairs(ends[0], mark, ends[1], row.line)
-    return Arcs.from_edges(edges, labels)
-
-
-def _kind_column(names: list[str], body: list[Row]) -> int | None:
-    """A column that says which edges are directed. Ignoring it would give another graph."""
-    for column in range(1, max((len(row.cells) for row in body), default=0)):
-        cells = {row.cells[column] for row in body if len(row.cells) > column} - {""}
-        is_named = "".join(names[column : column + 1]).lower() in ("directed", "undirected")
-        if cells and (is_named or (cells != {"-"} and all(map(marks.is_mark, cells)))):
-            return column
-    return None
-
-
-def _mark(row: Row, header: Row, column: int) -> str:
-    cell = "".join(row.cells[column : column + 1]) or "->"
-    if marks.is_mark(cell):
-        return cell
-    if cell.lower() not in _TRUTH:
-        raise row.error(f"is the edge directed? Expected true or false, got {cell!r}")
-    return "->" if _TRUTH[cell.lower()] == (header.cells[column].lower() == "directed") else "--"
+    `is_guess` says that the user named neither the format nor the separator.
+    """
+    if header and sheet.text and (size := first_rows.declared_size(sheet)) is not None:
+        return _with_size(read(sheet[1:], False, ignore_case, is_guess), size)
+    top = first_rows.header_row(sheet, header)
+    if top is None:
+        return _without_header(sheet, header is None, ignore_case, is_guess)
+    sheet = sheet.below_title(top)
+    names, body = _names(sheet), sheet.below_header()
+    if columns := headers.task_columns(names):
+        return task_list.read(body, names, columns, ignore_case)
+    _require_width(body, max(len(names), 2))
+    kind = _kind_column(names, body)
+    ends = headers.named_columns(names) or _linked_columns(sheet.row(0), names, body, kind)
+    task_list.note_unused(body, names, {*ends, kind})
+    directions = None if kind is None else _directions(body, names[kind], kind, ends)
+    return Pairs.of_columns(body, *ends).to_arcs(
+        ignore_case, directions, has_header=True, is_checked=is_guess
+    )
 
 
 def edge_rows(edges: Sequence[Edge], labels: Iterable[Hashable]) -> Iterator[str]:
-    """The lines of an edge list that reads back with the same labels."""
-    linked = {label for edge in edges for label in edge}
-    is_taken = not linked.isdisjoint(["from", "to"])
-    yield "before,after" if is_taken else "from,to"
-    for row in (*edges, *((label,) for label in labels if label not in linked)):
-        yield ",".join(map(_cell, row))
+    """Yields the lines of an edge list that reads back with the same labels."""
+    linked = dict.fromkeys(label for edge in edges for label in edge)
+    lone = [label for label in labels if label not in linked]
+    texts = [str(label) for label in (*linked, *lone)]
+    forms = loose_forms(texts)
+    uses = Counter(forms)
+    cells = {
+        label: _cell(text, uses[form] > 1)
+        for label, text, form in zip((*linked, *lone), texts, forms, strict=True)
+    }
+    names = (pair for n in count() for pair in (f"from{'_' * n},to{'_' * n}", "before,after"))
+    yield next(pair for pair in names if uses.keys().isdisjoint(pair.split(",")))
+    for row in (*edges, *((label,) for label in lone)):
+        yield ",".join(map(cells.__getitem__, row))
 
 
-def _cell(label: Hashable) -> str:
-    text = str(label)
-    if re.fullmatch(r"\w[\w.]*|-?[0-9.]+", text):
+def _cell(text: str, has_lookalike: bool) -> str:
+    is_plain = re.fullmatch(r"\w[\w.]*|-?[0-9.]+", text) and not text.endswith(".0")
+    if is_plain and not has_lookalike and text.lower() not in NO_ELEMENT:
         return text
     # A spreadsheet would run a cell that starts like a formula; reading strips the blank again.
     return '"{}{}"'.format(" " * text.startswith(tuple("=+-@")), text.replace('"', '""'))
 
 
-class _Spellings:
-    """Maps the spellings of one label to the first of them."""
-
-    def __init__(self, ignore_case: bool | None) -> None:
-        self._ignore_case = ignore_case
-        self._known: dict[str, str] = {}
-        self._first: dict[str, str] = {}
-        self._first_caseless: dict[str, str] = {}
-
-    def label(self, cell: str, row: Row) -> str:
-        if cell not in self._known:
-            self._known[cell] = self._new_label(cell, row)
-        return self._known[cell]
-
-    def _new_label(self, cell: str, row: Row) -> str:
-        composed = unicodedata.normalize("NFC", cell)
-        label = self._first.setdefault(composed, cell)
-        loose = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
-        similar = self._first_caseless.setdefault(loose, label)
-        # Symbols such as x and X commonly differ on purpose; words do not.
-        if similar != label and self._ignore_case is None and _WORD.search(composed):
-            raise row.error(
-                f"is {label!r} the same as {similar!r}? Spell them alike, or say which with "
-                "--ignore-case or --no-ignore-case (ignore_case=True or False)"
-            )
-        return similar if self._ignore_case else label
+def _without_header(
+    sheet: Sheet, may_have_one: bool, ignore_case: bool | None, is_guess: bool
+) -> Arcs:
+    kind = _kind_column([], sheet) if sheet.width == 3 else None
+    ends = (0, 2) if kind == 1 else (0, 1)
+    directions = None if kind is None else _directions(sheet, "", kind, ends)
+    # Text in another notation is named as such, before its first row is taken for a header.
+    arcs = Pairs.of_columns(sheet, *ends).to_arcs(ignore_case, directions, is_checked=is_guess)
+    _require_width(sheet, 2 if kind is None else 3)
+    if may_have_one:
+        first_rows.refuse_doubtful_start(sheet)
+    return arcs
 
 
-def _header_place(rows: list[Row], header: bool | None) -> int | None:
-    """The header's index. What stands above it is a title."""
-    if header is False or not rows:
-        return None
-    uses = Counter(cell for row in rows for cell in row.cells)
-    pairs_above = 0
-    for place, row in enumerate(rows):
-        is_fresh = all(uses[cell] == 1 for cell in row.cells if cell)
-        if (is_fresh and named_columns(row.cells)) or _has_blank_corner(row):
-            if pairs_above and header is None:
-                raise row.error(f"a header under a title, or an edge? Please {_SETTLE}")
-            return place
-        if len(row.cells) > 1 and not is_fresh:
-            break
-        pairs_above += len(row.cells) == 2 and " " not in "".join(row.cells)
-    return next((i for i, row in enumerate(rows) if len(row.cells) > 1), 0) if header else None
+def _with_size(arcs: Arcs, size: int) -> Arcs:
+    """Adds the numbered nodes that are in no edge."""
+    if len(arcs.labels) >= size:
+        return arcs
+    first = int("0" not in arcs.labels)
+    return arcs._replace(
+        labels=tuple(dict.fromkeys([*arcs.labels, *map(str, range(first, first + size))]))
+    )
 
 
-def _has_blank_corner(row: Row) -> bool:
-    """R and pandas leave the cell above the row names empty."""
-    return len(row.cells) == 3 and not row.cells[0] and all(row.cells[1:])
+def _names(sheet: Sheet) -> list[str]:
+    """R's write.table gives the row names no cell in the header."""
+    names, body = sheet.row(0).cells, sheet[1:]
+    if not len(body) or body.width != len(names) + 1:
+        return names
+    first = body.texts(0)
+    is_distinct = len(set(first)) == len(first)
+    if is_distinct and all(map(sheet.is_quoted, [*names, *first])):
+        return ["", *names]
+    if (body.widths <= len(names)).any() or headers.task_columns(names):
+        return names
+    if not (is_distinct and all(re.fullmatch(r"\[?[0-9]+,?\]?", cell) for cell in first)):
+        return [*names, ""]
+    if all(map(str.isdigit, body.vocabulary(1))):
+        raise body.row(0).error(
+            f"{body.width} cells, but the header has {len(names)}; give every column a name"
+        )
+    return ["", *names]
 
 
-def _columns(names: list[str], body: list[Row]) -> tuple[tuple[int, int], int]:
-    first = 0 if names[0] else 1
-    earlier, later = named_columns(names) or (first, first + 1)
-    # R's write.table gives the row names no header cell.
-    extra = int(all(len(row.cells) == len(names) + 1 for row in body))
-    shift = extra and _row_name_score(body, 0) >= _row_name_score(body, -1)
-    return (earlier + shift, later + shift), max(len(names), 2) + extra
+def _require_width(body: Sheet, width: int) -> None:
+    if body.width > width:
+        row = body.row((body.widths > width).argmax())
+        raise row.error(
+            f"expected {width} cells, got {len(row.cells)}. Extra columns need a header such "
+            "as from,to,weight or task,duration,predecessors; a label with the separator in it "
+            "needs quotes; a table of indicators needs --format table"
+        )
 
 
-def _row_name_score(body: list[Row], column: int) -> tuple[bool, bool]:
-    cells = [row.cells[column] for row in body]
-    return len(set(cells)) == len(cells), cells == [str(i + 1) for i in range(len(cells))]
+def _linked_columns(row: Row, names: list[str], body: Sheet, kind: int | None) -> tuple[int, int]:
+    """Under unknown names the ends are the first two columns, unless others fit better."""
+    columns = [i for i, name in enumerate(names) if i != kind and (name or i)]
+    if len(columns) > 2 and names[0].lower() in ("id", "index", "unnamed: 0"):
+        columns = columns[len(body.vocabulary(0)) == len(body) :]
+    if len(columns) <= 2:
+        first, second, *_ = *columns, len(names), len(names) + 1
+        return first, second
+    words = {column: body.vocabulary(column) for column in columns[:8]}
+    first, second = max(combinations(words, 2), key=lambda two: bool(words[two[0]] & words[two[1]]))
+    is_measured = any(re.fullmatch(r"-?[0-9]*\.[0-9]*[1-9]", word) for word in words[second])
+    is_mixed = (
+        len(
+            {
+                all(word[-1].isdigit() and word[0].isdigit() for word in words[i])
+                for i in (first, second)
+            }
+        )
+        > 1
+    )
+    if [first, second] != columns[:2] or is_measured or is_mixed:
+        raise row.error(
+            f"which of the columns {listed([names[i] for i in columns])} hold the edges? Name "
+            "them from and to, or task and predecessors; a table of indicators needs --format table"
+        )
+    return first, second
 
 
-def _refuse_doubtful_start(rows: list[Row]) -> None:
-    """Stops at a first row that is unrelated to the rest and unlike it, as a header or title is."""
-    if len(rows) < 2:
-        return
-    first, others = rows[0], [cell for row in rows[1:] for cell in row.cells]
-    if set(first.cells) & set(others):
-        if [cell.lower() for cell in first.cells] in _NEVER_A_PLAIN_EDGE:
-            raise first.error(f"a header, or an edge? Its names recur as labels; {_SETTLE}")
-        return
-    if len(first.cells) == 1:
-        if " " in first.cells[0] and not any(" " in cell for cell in others):
-            raise first.error(
-                "a title, or an element? Start a title with '# ', or use --no-header (header=False)"
-            )
-        return
-    uses = Counter(others)
-    pairs = [row.cells for row in rows[1:] if len(row.cells) == 2]
-    is_usual = any(uses[a] == uses[b] == 1 for a, b in pairs)  # other edges stand alone too
-    shapes = set(map(_shape, others))
-    has_pattern = len(pairs) > 2 or len(shapes) == 1
-    is_unlike = has_pattern and all(_shape(cell) not in shapes for cell in first.cells)
-    is_wordy = all(map(_WORD.match, first.cells))
-    if len(first.cells) == 2 and pairs and (is_unlike or (is_wordy and not is_usual)):
-        names = " and ".join(map(repr, first.cells))
-        raise first.error(f"a header, or an edge? {names} occur nowhere else; {_SETTLE}")
+def _kind_column(names: list[str], body: Sheet) -> int | None:
+    """Returns the column that says which edges are directed, if there is one."""
+    ends = headers.named_columns(names) or ()
+    for column in range(not names, body.width if body.width > 2 else 0):
+        name = "".join(names[column : column + 1])
+        if column in ends or not (cells := body.vocabulary(column)):
+            continue
+        found = list(filter(marks.is_mark, cells))
+        is_kind = len(found) == len(cells) or (name and any(len(mark) > 2 for mark in found))
+        if _TRUTH_NAME.fullmatch(name) or (is_kind and cells != {"-"}):
+            return column
+    return None
 
 
-def _shape(label: str) -> str:
-    """What a label looks like: 'x12' and 'y7' alike, but unlike 'X7', '7' and 'from'."""
-    label = re.sub(r"[A-Z]", "A", re.sub(r"[^\W\dA-Z_]", "a", re.sub(r"\d+", "0", label)))
-    return re.sub(r"(.)\1+", r"\1\1", label)
+def _directions(body: Sheet, name: str, kind: int, ends: tuple[int, int]) -> NDArray[np.bool_]:
+    """Returns `[rows, 2]`: whether each edge points forwards, and whether backwards."""
+    cells = body.column(kind)
+    found = np.zeros((len(body.words), 2), bool)
+    rows = np.flatnonzero((body.column(ends[0]) > 0) & (body.column(ends[1]) > 0))
+    for index in np.sort(rows[np.unique(cells[rows], return_index=True)[1]]):
+        row, mark = body.row(index), body.words[cells[index]] or "->"
+        if not marks.is_mark(mark):
+            if mark.lower() not in _TRUTH or not _TRUTH_NAME.fullmatch(name):
+                raise row.error(
+                    f"is the edge directed? Expected true, false, --> or ---, got {mark!r}"
+                )
+            mark = "->" if _TRUTH[mark.lower()] != ("un" in name.lower()) else "--"
+        found[cells[index]] = marks.directions(
+            row.cells[ends[0]], mark, row.cells[ends[1]], row.error
+        )
+    return found[cells]

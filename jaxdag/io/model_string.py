@@ -4,14 +4,15 @@ import re
 
 from jaxdag._core.errors import CycleError, InputError
 from jaxdag._graphs.arcs import Arcs
-from jaxdag._graphs.rows import numbered_lines, without_comments
+from jaxdag.io.text import numbered_lines, without_comments
 
 _FAMILY = re.compile(r"\[([^][|]+)(?:\|([^][|]+))?\]\s*")
 
 
 def suits(text: str) -> bool:
     start = _bare(text[:65536])
-    return re.match(r"\[[^][]+\]\s*(\[|$)", start) is not None
+    has_families = "|" in start or not re.search(r"\[[^]]*[,\s]", start)  # `[1, 2]` is a pair
+    return has_families and re.match(r"\[[^][]+\]\s*(\[|$)", start) is not None
 
 
 def read(text: str) -> Arcs:

@@ -11,10 +11,11 @@ import numpy as np
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._graphs.rows import Row, numbered_lines, without_comments
 from jaxdag._runtime.files import read_file, replacing
 from jaxdag.dags import Scores
 from jaxdag.dags.priors import require_few_nodes
+from jaxdag.io.tables.sheet import Row
+from jaxdag.io.text import as_text, numbered_lines, without_comments
 
 Format = Literal["jkl", "gobnilp"]
 
@@ -31,7 +32,7 @@ def read_scores(path: str | os.PathLike[str]) -> Scores:
 
 def parse_scores(content: str | bytes) -> Scores:
     """Like `read_scores`, for the content of a file."""
-    all_lines = numbered_lines(content, growth=8)
+    all_lines = numbered_lines(as_text(content, growth=8))
     lines = _from_the_count(all_lines)
     if not lines:
         raise InputError("a score file starts with the number of nodes, alone on its line")
@@ -66,9 +67,8 @@ def parse_scores(content: str | bytes) -> Scores:
 
 def is_score_file(content: str | bytes) -> bool:
     head = content[:65536]
-    lines = _from_the_count(
-        numbered_lines(head if isinstance(head, str) else head.decode(errors="ignore"))
-    )
+    text = head if isinstance(head, str) else head.decode(errors="ignore")
+    lines = [] if "\0" in text else _from_the_count(numbered_lines(as_text(text)))
     cells = [line.split() for _, line in lines[1:3]]
     return bool(cells) and len(cells[0]) == 2 and _is_count(cells[0][1]) and len(cells[-1]) > 1
 

@@ -1,57 +1,84 @@
-"""Tetrad's text, with or without its headings: a line `a --> b` or `a --- b` for each edge."""
+"""Tetrad's text: the nodes, and a line `1. a --> b` or `2. a --- b` for each edge."""
 
 import re
 
 from jaxdag._core.errors import InputError
+from jaxdag._core.notes import note
 from jaxdag._graphs.arcs import Arcs
-from jaxdag._graphs.rows import numbered_lines, without_comments
 from jaxdag.io import marks
+from jaxdag.io.tables.sheet import Row
+from jaxdag.io.text import Lines, note_title, numbered_lines, without_comments
 
 _HEADING = re.compile(r"graph\s+(nodes|edges)\s*:(.*)", re.IGNORECASE)
-_NUMBER = re.compile(r"[0-9]+\.\s+")
-_MARK = re.compile(rf"\s({marks.MARK})\s|(<-+>|-{{2,3}}>|<--|---)")
-_TELLING = re.compile(r" (<-+>?|-{2,3}[>o]?|o-+[>o]) |-->|<->")
-_PROPERTIES = re.compile(r"(\s(dd|nl|pd|pl)){0,4}(\s\[.*)?$")
+_EDGE = re.compile(rf"(?:[0-9]+\.\s+)?(.+?)(?:\s({marks.MARK})\s|(<-+>|-{{2,3}}>|<--|---))(.+)")
+# Whether the edge is visible or direct, and the frequencies of its forms in a bootstrap.
+_PROPERTIES = re.compile(r"(?:\s+(?:dd|nl|pd|pl|\w+:\s?[0-9.eE-]+[;,]?))*\s*(?:[(\[].*)?")
 
 
 def suits(text: str) -> bool:
-    if re.search(r"^[ \t]*graph nodes *:", text[:65536], re.IGNORECASE | re.MULTILINE):
-        return True
-    if not any(piece in text for piece in ("--", "<-", "o-")):
-        return False
-    data = "\n".join(line for _, line in without_comments(numbered_lines(text)))
-    return _TELLING.search(data) is not None and not re.search(r'[,;\t"]', data)
+    return re.search(r"(?im)^[ \t]*graph (nodes|edges) *:", text[:65536]) is not None
 
 
 def read(text: str) -> Arcs:
-    lines = [(n, line.strip()) for n, line in without_comments(numbered_lines(text))]
-    has_headings = any(_HEADING.fullmatch(line) for _, line in lines)
-    section, labels, edges = "title" if has_headings else "edges", {}, []  # type: ignore[var-annotated]
-    for number, line in lines:
-        if heading := _HEADING.fullmatch(line):
-            section, line = heading[1].lower(), heading[2].strip()
-        elif section == "edges" and has_headings and line.endswith(":"):
-            section = "remarks"  # such as the ambiguous triples
-        if line and section == "nodes":
-            labels |= dict.fromkeys(filter(None, map(str.strip, re.split("[;,]", line))))
-        elif line and section == "edges":
-            ends = _edge(number, line, has_headings)
-            if has_headings and (unknown := [end for end in ends[::2] if end not in labels]):
-                raise InputError(f"line {number}: {unknown[0]!r} is not among the graph's nodes")
-            labels |= dict.fromkeys(ends[::2])
-            edges += marks.pairs(ends[0], ends[1], ends[2], number) if len(ends) == 3 else []
-    if section in ("title", "nodes"):
+    sections = _sections(without_comments(numbered_lines(text)))
+    if "edges" not in sections:
         raise InputError("expected the heading 'Graph Edges:'; is the file cut short?")
-    return Arcs.from_edges(edges, labels)
+    labels = dict.fromkeys(node for _, line in sections.get("nodes", ()) for node in _nodes(line))
+    rows = [Row(number, [line]) for number, line in sections["edges"]]
+    edges = [(row, *_edge(row, labels)) for row in rows]
+    are_known = {end for _, *ends in edges for end in ends[::2]} <= labels.keys()
+    if not are_known and len(labels) == 1:  # older versions separate the nodes by blanks
+        labels = dict.fromkeys(_plain(node) for line in labels for node in line.split())
+    pairs = []
+    for row, first, mark, second in edges:
+        for end in (first, second) if "nodes" in sections else ():
+            if end not in labels:
+                raise row.error(f"{end!r} is not among the graph's nodes")
+        pairs += marks.pairs(first, mark, second, row.error)
+    return Arcs.from_edges(pairs, labels)
 
 
-def _edge(number: int, line: str, has_headings: bool) -> list[str]:
-    """The ends with the mark between them, or a lone node."""
-    if numbering := _NUMBER.match(line):
-        line = line[numbering.end() :]
-    pieces = [piece.strip() for piece in _MARK.split(line) if piece is not None]
-    if has_headings and len(pieces) > 2:
-        pieces = [*pieces[:2], _PROPERTIES.sub("", pieces[2])]
-    if not all(pieces) or not (len(pieces) == 3 or (len(line.split()) == 1 and not has_headings)):
-        raise InputError(f"line {number}: expected one edge, such as 'a --> b' or 'a --- b'")
-    return pieces
+def _sections(lines: Lines) -> dict[str, list[tuple[int, str]]]:
+    """Returns the lines under the two headings. The title and all other sections get a note."""
+    sections: dict[str, list[tuple[int, str]]] = {}
+    title = current = list[tuple[int, str]]()
+    for number, line in lines:
+        line = line.strip()
+        if heading := _HEADING.fullmatch(line):
+            if heading[1].lower() in sections:
+                raise InputError(f"line {number}: the file goes on after its graph")
+            current, line = sections.setdefault(heading[1].lower(), []), heading[2].strip()
+        elif "edges" in sections and line.endswith(":") and not _EDGE.fullmatch(line):
+            note(f"left out the section {line.partition(' (')[0]!r:.60} from line {number}")
+            current = []
+        if line:
+            current.append((number, line))
+    if title:
+        note_title(title[0][0], title[-1][0], title[0][1])
+    return sections
+
+
+def _nodes(line: str) -> list[str]:
+    return [
+        _plain(node) for node in map(str.strip, line.split(";" if ";" in line else ",")) if node
+    ]
+
+
+def _plain(node: str) -> str:
+    """A latent node stands in parentheses, and a selection node in brackets."""
+    return re.sub(r"^\(([^()]+)\)$|^\[([^][]+)\]$", r"\1\2", node)
+
+
+def _edge(row: Row, labels: dict[str, None]) -> tuple[str, str, str]:
+    if found := _EDGE.fullmatch(row.cells[0]):
+        rest = found[4].strip()
+        ends = [
+            gap.start()
+            for gap in re.finditer(r"\s+|$", rest)
+            if _PROPERTIES.fullmatch(rest, gap.start())
+        ]
+        names = [rest[:end] for end in ends]
+        second = next((name for name in reversed(names) if name in labels), names[0])
+        if second:
+            return _plain(found[1].strip()), found[2] or found[3], _plain(second)
+    raise row.error("expected one edge, such as 'a --> b' or 'a --- b'")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from jaxdag._core.errors import InputError
 
-_BLANK = r"(?:\s+|//[^\n]*|/\*.*?\*/|(?<![^\n])\#[^\n]*)*+"
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+BLANK = r"(?:\s+|//[^\n]*|/\*.*?\*/|(?:(?<![^\n])|(?<=[ \t]))\#[^\n]*)*+"
+QUOTED = r'"(?:[^"\\]|\\.)*+"'
 
 
 class Token(NamedTuple):
@@ -19,22 +19,18 @@ class Token(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, text: str, symbol: str, word: str) -> None:
-        """`symbol` and `word` are patterns."""
-        self._text = text = text.replace("\r\n", "\n").replace("\r", "\n")
-        self._pattern = re.compile(
-            rf"{_BLANK}(?:({symbol})|({_QUOTED})|({word})|(.|\Z))", re.DOTALL
-        )
+    def __init__(self, text: str, symbol: str, word: str, quoted: str = QUOTED) -> None:
+        """`symbol`, `word` and `quoted` are patterns."""
+        self._text = text
+        self._pattern = re.compile(rf"{BLANK}(?:({symbol})|({quoted})|({word})|(.|\Z))", re.DOTALL)
         self._tokens, self._line = self._scan(), (0, 1)
         self._last, self.ahead = 0, next(self._tokens)
 
     @staticmethod
     def opening(text: str) -> str | None:
         """The first word, if a brace follows it and at most two more."""
-        name = rf"(?:\s++(?:{_QUOTED}|[^\s{{,;]++)){{0,2}}"
-        found = re.match(
-            rf"{_BLANK}(\w++){name}{_BLANK}\{{", text[:65536].replace("\r", "\n"), re.DOTALL
-        )
+        name = rf"(?:\s++(?:{QUOTED}|[^\s{{,;]++)){{0,2}}"
+        found = re.match(rf"{BLANK}(\w++){name}{BLANK}\{{", text[:65536], re.DOTALL)
         return found[1].lower() if found else None
 
     @property

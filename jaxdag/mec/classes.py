@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxdag._core.errors import CycleError, InputError
 from jaxdag._graphs import graphs
-from jaxdag._graphs.labels import Places, edges_of
+from jaxdag.io.named_edges import Places, edges_of
 from jaxdag.mec.chordal import ChordlessCycle, Elimination, eliminate
 from jaxdag.mec.compelled import essential_of_dag
 from jaxdag.mec.extension import Obstacle, extend
@@ -40,7 +40,7 @@ class Members:
         graph = as_graph(source)
         wanted = list(edges_of(required))
         wanted = Places(graph.labels).of_edges(wanted) if wanted else []  # type: ignore[assignment]
-        if not graph.lines.shape[1]:
+        if not graph.lines.size and not graph.partially_directed:
             found = cls("dag", essential_of_dag(graph.labels, graph.arrows))
         elif elimination := elimination_if_cpdag(graph):
             found = cls("cpdag", graph, known_elimination=elimination)

@@ -1,8 +1,9 @@
 """Essential graphs, and Meek's closure."""
 
+from dataclasses import replace
 from typing import Any
 
-from jaxdag._graphs.labels import edges_of
+from jaxdag.io.named_edges import edges_of
 from jaxdag.mec.classes import Members, elimination_if_cpdag
 from jaxdag.mec.graph import Graph, GraphLike, as_graph
 
@@ -22,7 +23,8 @@ def essential_graph(graph: GraphLike) -> Graph:
 def meek_closure(graph: GraphLike, *, required: Any = ()) -> Graph:
     """Directs the edges on which all extensions that have the `required` directions agree.
 
-    A DAG stands for its class once any direction is required, and else for itself.
+    A DAG stands for its class once any direction is required, and else for itself. The result is
+    `partially_directed`, so it stands for those extensions even if it has no undirected edge.
 
     >>> path = Graph.from_edges(undirected=[("a", "b"), ("b", "c")])
     >>> meek_closure(path, required=[("a", "b")]).directed
@@ -30,7 +32,9 @@ def meek_closure(graph: GraphLike, *, required: Any = ()) -> Graph:
     """
     checked, wanted = as_graph(graph), list(edges_of(required))
     members = Members.of(checked, wanted).existing()
-    return checked if members.kind == "dag" and not wanted else members.orienting().graph()
+    if members.kind == "dag" and not wanted:
+        return checked
+    return replace(members.orienting().graph(), partially_directed=True)
 
 
 def is_cpdag(graph: GraphLike) -> bool:

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.errors import CycleError
 from jaxdag._graphs.arcs import Arcs
-from jaxdag._graphs.labels import Edge, edges_of, labelled, to_digraph
+from jaxdag._graphs.labels import Edge, labelled, to_digraph
+from jaxdag.io.named_edges import edges_of
+from jaxdag.io.objects import as_arcs
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -33,15 +35,24 @@ class Graph:
     """The directed edges, as indices into `labels`."""
     lines: Ends
     """The undirected edges in increasing order, each with its lower index first."""
+    partially_directed: bool = False
+    """Whether the directions are knowledge even if no edge is undirected. A DAG's are not: it
+    stands for its whole class. Graphs with the same edges are equal either way."""
 
     @classmethod
     def from_edges(
-        cls, directed: Any = (), undirected: Any = (), labels: Iterable[Hashable] = ()
+        cls,
+        directed: Any = (),
+        undirected: Any = (),
+        labels: Iterable[Hashable] = (),
+        *,
+        partially_directed: bool = False,
     ) -> Self:
         """`labels` adds nodes that may be in no edge."""
         lines = list(edges_of(undirected))
         edges = [*edges_of(directed), *lines, *(edge[::-1] for edge in lines)]
-        return cls.from_arcs(Arcs.from_edges(edges, labels))
+        arcs = Arcs.from_edges(edges, labels)
+        return cls.from_arcs(arcs._replace(is_partially_directed=partially_directed))
 
     @classmethod
     def from_matrix(
@@ -53,7 +64,7 @@ class Graph:
     ) -> Self:
         """A 1 in row i and column j is i -> j, or j -> i if `transposed`, as in pcalg.
 
-        A matrix with any -1 is read as causal-learn's.
+        Any other weight is an edge too, and pairs of cells with a -1 are causal-learn's marks.
         """
         arcs = Arcs.from_matrix(matrix, labels)
         return cls.from_arcs(arcs.reversed() if transposed else arcs)
@@ -77,11 +88,12 @@ class Graph:
             return np.array([some >> bits + 1, some >> 1 & (1 << bits) - 1])
 
         if not len(keys) % 2 and (keys[0::2] ^ keys[1::2] == 1).all():
-            return cls(arcs.labels, ends(keys[:0]), ends(keys[0::2]))
+            return cls(arcs.labels, ends(keys[:0]), ends(keys[0::2]), arcs.is_partially_directed)
         opens = np.append(keys[:-1] ^ keys[1:] == 1, False)
         single = keys[~(opens | np.roll(opens, 1))]
         arrows = ends(single)
-        return cls(arcs.labels, np.where(single & 1, arrows[::-1], arrows), ends(keys[opens]))
+        arrows = np.where(single & 1, arrows[::-1], arrows)
+        return cls(arcs.labels, arrows, ends(keys[opens]), arcs.is_partially_directed)
 
     @property
     def directed(self) -> tuple[Edge, ...]:
@@ -91,17 +103,26 @@ class Graph:
     def undirected(self) -> tuple[Edge, ...]:
         return tuple(labelled(self.labels, self.lines))
 
+    @property
+    def could_pass_for_dag(self) -> bool:
+        """Whether the graph is partially directed, but its edges alone do not show that."""
+        return self.partially_directed and not self.lines.size
+
     def to_arcs(self) -> Arcs:
-        return Arcs(self.labels, *np.hstack([self.arrows, self.lines, self.lines[::-1]]))
+        tails, heads = np.hstack([self.arrows, self.lines, self.lines[::-1]])
+        return Arcs(self.labels, tails, heads, self.partially_directed)
 
     def to_matrix(self) -> NDArray[np.bool_]:
         matrix = np.zeros((len(self),) * 2, bool)
-        matrix[self.to_arcs()[1:]] = True
+        matrix[self.to_arcs()[1:3]] = True
         return matrix
 
     def to_networkx(self) -> "nx.DiGraph":
-        """An undirected edge points both ways."""
-        return to_digraph(self.labels, labelled(self.labels, self.to_arcs()[1:]))
+        """An undirected edge points both ways. The attribute `partially_directed` is kept."""
+        graph = to_digraph(self.labels, labelled(self.labels, self.to_arcs()[1:3]))
+        if self.partially_directed:
+            graph.graph["partially_directed"] = True
+        return graph
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,12 +138,12 @@ class Graph:
         return f"Graph({len(self)} nodes, {edges})"
 
     def _as_sets(self) -> tuple[frozenset, frozenset]:
-        return frozenset(self.labels), frozenset(labelled(self.labels, self.to_arcs()[1:]))
+        return frozenset(self.labels), frozenset(labelled(self.labels, self.to_arcs()[1:3]))
 
 
 def as_graph(source: Any) -> Graph:
-    """From a graph of networkx, pgmpy or causal-learn, a matrix, successors or a list of pairs."""
-    return source if isinstance(source, Graph) else Graph.from_arcs(Arcs.of(source))
+    """From a graph of networkx, pgmpy or causal-learn, a data frame, a matrix or pairs."""
+    return source if isinstance(source, Graph) else Graph.from_arcs(as_arcs(source))
 
 
 def ends_of(pairs: Iterable[tuple[int, int]]) -> Ends:

@@ -11,6 +11,7 @@ from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._graphs.labels import is_graph, to_digraph
+from jaxdag.io.objects import as_arcs
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -50,13 +51,15 @@ class Poset:
     @classmethod
     def from_networkx(cls, graph: "nx.DiGraph") -> Self:
         """Each edge points from the earlier element to the later."""
-        if not graph.is_directed():
+        arcs = as_arcs(graph)
+        # pgmpy's MAG is an undirected graph whose edges carry their directions.
+        if not graph.is_directed() and not hasattr(graph, "valid_marks"):
             raise InputError("an undirected graph orders nothing: pass a networkx.DiGraph")
-        return cls._from_arcs(Arcs.of(graph))
+        return cls._from_arcs(arcs)
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, labels: Sequence[Hashable] | None = None) -> Self:
-        """A 1 in row i and column j puts i before j. The labels default to 0, 1, ..."""
+        """A 1 or a weight in row i and column j puts i before j. The labels default to 0, 1, ..."""
         return cls._from_arcs(Arcs.from_matrix(matrix, labels))
 
     @classmethod
@@ -121,9 +124,9 @@ class Poset:
 
 
 def as_poset(source: Any) -> Poset:
-    """A `Poset` from a networkx graph, a dict of successors, a 0/1 matrix or a list of pairs."""
+    """A `Poset` from a networkx graph, a data frame, successors, a matrix or pairs."""
     if isinstance(source, Poset):
         return source
     if is_graph(source):
         return Poset.from_networkx(source)
-    return Poset._from_arcs(Arcs.of(source))
+    return Poset._from_arcs(as_arcs(source))

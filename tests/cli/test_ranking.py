@@ -45,9 +45,9 @@ def test_marginals_as_json(run, small):
 
 def test_ranking_a_table(run):
     status, out, err = run("orders", "marginals", *LAPTOPS)
-    assert (status, err) == (0, "jaxdag: Birch also stands for the equal rows Larch\n")
-    assert out.splitlines()[1].endswith("Birch")
-    assert len(out.splitlines()) == 12
+    assert (status, err) == (0, "jaxdag: these rows are equal: Birch, Larch\n")
+    assert out.splitlines()[1].endswith(("Birch", "Larch"))
+    assert len(out.splitlines()) == 13
 
 
 def test_mixing(run, small):

@@ -37,7 +37,7 @@ def test_discrete_scores_by_definition(arities, rows, copies, score, seed):
 def test_columns_that_are_counted_together(name, copies, monkeypatch):
     monkeypatch.setattr(counter, "_ROWS_PER_JOINT_STATE", 8)
     data = np.random.default_rng(0).integers(0, [7, 2, 3, 1, 5, 4, 2], (300, 7)).repeat(copies, 0)
-    assert counter.Counter(data.T).blocks() == [range(5, 7), range(1, 5)]
+    assert counter.Counter(data.T, data.max(axis=0) + 1).blocks() == [range(5, 7), range(1, 5)]
     for node, parents, log in families(dags.score(data, name, max_parents=3)):
         assert log == pytest.approx(reference.discrete_score(data, node, parents, name), abs=1e-9)
 

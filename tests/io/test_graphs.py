@@ -129,7 +129,7 @@ def test_written_graphs_read_back():
         (TETRAD[:25], "cut short"),
         (TETRAD[:56], "line 5: expected one edge"),
         (MARKS.replace("0 0 0 -1 0 0\n0 1", "0 0 0 1 0 0\n0 1"), "c <-> d is a bidirected"),
-        (MARKS.replace("0 1 1 0", "0 2 1 0"), "line 5"),
+        (MARKS.replace("0 1 1 0", "0 2 1 0"), "d o-- b has a circle"),
         (MARKS.replace("0 1 1 0", "0 0 1 0"), "in pairs"),
         ("digraph {\na -> b [dir=both]\n}", "line 2: a <-> b is a bidirected"),
         ("digraph { a -> b [arrowtail=normal] }", "bidirected"),

@@ -26,7 +26,7 @@ CLEAN = "town,price,air\nA,1.5,3\nB,2,3\nC,10,0.25\nD,1.50,3\nE,0.5,1\n"
 )
 def test_tables_as_people_save_them(text):
     found = parse_indicators(text, minimize=["price"])
-    assert set(found.poset.covers) == {("A", "B"), ("B", "C"), ("E", "C")}
+    assert set(found.poset.covers) == {("A", "B"), ("D", "B"), ("B", "C"), ("E", "C")}
     assert found.merged == {"A": ("D",)}
 
 

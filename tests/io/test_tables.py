@@ -1,5 +1,6 @@
 import contextlib
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -42,6 +43,14 @@ def test_files_as_people_save_them(content):
     assert np.transpose(table.columns).tolist() == ROWS
 
 
+def test_files_that_were_joined_repeat_their_header():
+    assert len(io.parse_table(text() * 2)) == 2 * len(ROWS)
+    words = ("x,y\n" + "a,b\nb,a\n" * 6) * 2
+    with pytest.raises(InputError, match="repeated further down.*--header"):
+        io.parse_table(words)
+    assert len(io.parse_table(words, header=True)) == 24
+
+
 def test_no_header():
     assert io.parse_table(text(rows=ROWS)).labels == (0, 1, 2)
     assert len(io.parse_table("1.5 2.25\n0.5 7\n3 1e3\n")) == 3
@@ -54,9 +63,9 @@ def test_a_row_of_arities_is_no_data(names, tmp_path):
     (tmp_path / "data.dat").write_text(names + "2 3 8\n" + "0 1 0\n1 2 1\n1 0 2\n0 0 3\n" * 3)
     table = io.read_table(tmp_path / "data.dat")
     assert (len(table), table.columns[2][:4].tolist()) == (12, ["0", "1", "2", "3"])
-    # Only the states that occur count.
+    # All 8 declared states count, though only 4 occur.
     assert dags.score(tmp_path / "data.dat", "k2").log_weights[2][0] == pytest.approx(
-        math.log(6**5 / math.factorial(15))
+        math.log(6**4 * math.factorial(7) / math.factorial(19))
     )
 
 
@@ -66,7 +75,8 @@ def test_a_row_of_arities_is_no_data(names, tmp_path):
         ("a,b\n1,2\n\n1,\n", r"row 2 \(line 4\), column 'b': a value is missing"),
         ("a,b\n1,2\nNA,1\n", r"row 2 \(line 3\), column 'a': a value is missing"),
         ("a\tb\n1\t2\n?\t1\n", "missing"),
-        ("a,b,c\n1,2,1\n#N/A,1,1\n", "line 3: a comment, or a row"),
+        ("a,b,c\n1,2,1\n#N/A,1,1\n", r"row 2 \(line 3\), column 'a': a value is missing"),
+        ("a,b,c\n1,2,1\n#2,1,1\n", "line 3: a comment, or a label"),
         ("a,b\n1,2\n1,2\n1,2,3\n", "line 4: 3 cells"),
         ("a,a\n1,2\n", "two nodes are named 'a'"),
         ("a,,b\n1,2,3\n", "column 2 has no name"),
@@ -146,3 +156,13 @@ def test_any_text_gives_a_result_or_our_error(content):
         with contextlib.suppress(JaxdagError):
             table = io.parse_table(content, **options)
             assert table.states(None, True).shape == (len(table.labels), len(table))
+
+
+@pytest.mark.parametrize(
+    ("content", "package"), [(b"PAR1\x15\0", "pyarrow"), (b"PK\3\4\0xl/workbook.xml", "openpyxl")]
+)
+def test_a_missing_extra_is_named(monkeypatch, content, package):
+    for module in "pyarrow.parquet", "openpyxl":
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=f"pip install {package}"):
+        io.parse_table(content)

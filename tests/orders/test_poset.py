@@ -23,6 +23,8 @@ def test_every_form_gives_the_cover_relation(graph):
         nx.to_dict_of_lists(graph),
         {node: set(graph[node]) for node in graph},
         matrix,
+        -0.7 * matrix,
+        (1.5 * matrix).tolist(),
         matrix.astype(int).tolist(),
         nx.to_numpy_array(closed, dtype=bool),
         scipy.sparse.csr_array(matrix),
@@ -46,7 +48,8 @@ def test_pairs_are_edges_in_any_container():
     pairs = [(1, 3), (2, 4), (3, 5), (4, 5)]
     for form in (pairs, set(pairs), iter(pairs), np.array(pairs), nx.DiGraph(pairs).edges):
         assert count(form).count == 6
-    assert count([(0, 1)]).count == 1
+    assert count([(0, 1)]).count == count([(0, 0), (0, 1)]).count == 1
+    assert count([[1, 1], [0, 1]]).count == 1
     assert count([(0, 0), (1, 1)]).count == 2
     assert count(np.array([[0, 1], [2, 3]])).count == 6
 
@@ -76,10 +79,12 @@ def test_a_long_cycle_is_shortened():
         (np.zeros((3, 4)), "square"),
         (np.zeros((2, 2, 2)), "square"),
         ([[0, 1, 0], [0, 0], [0, 0, 0]], "differ in length"),
-        (np.diag([0, 2, 0]), r"only 0 and 1, got 2 at \[1, 1\]"),
-        (np.full((3, 3), np.nan), "only 0 and 1"),
-        (np.array([[0, 0.5], [0, 0]]), "only 0 and 1"),
-        (np.array([[0, -1], [0, 0]]), "only 0 and 1"),
+        (np.diag([0, 2, 0]), "diagonal, got 2 in row 1, column 1"),
+        (np.full((3, 3), np.nan), "only numbers"),
+        (np.array([[0, 0.5], [0.2, 0]]), "one direction at most"),
+        ([[0, 0], [0, 1]], "a matrix, or two pairs"),
+        (np.array([[1, 1], [0, 0]]), "a matrix, or two pairs"),
+        ([(1, 2), (3, np.nan)], "NaN is no label"),
     ],
 )
 def test_bad_input_is_refused(source, message):

@@ -56,6 +56,7 @@ def numbers(text: str) -> list[float]:
     return [int(cell) if cell.strip().isdigit() else float(cell) for cell in text.split(",")]
 
 
+@reading.notes_unless_refused()
 def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Scores | dags.Symmetric:
     """A table that is too large for `verb` is refused before it is scored."""
     if (arguments.file is None) == (arguments.nodes is None):
@@ -69,9 +70,8 @@ def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Score
         if arguments.format not in _SCORE_FORMATS and (
             arguments.format or not is_score_file(content)
         ):
-            table = io.parse_table(
-                content, **shared.picked(arguments, "format", "header", "separator")
-            )
+            options = shared.picked(arguments, "format", "header", "separator", "row_names")
+            table = io.parse_table(content, **options)
             return _scored(table, arguments, verb)
         weights = io.parse_scores(content)
     _refuse(arguments, _FOR_TABLES, "a table of data")

@@ -4,9 +4,9 @@ import argparse
 from typing import Any, get_args
 
 from jaxdag import io
+from jaxdag._core.notes import note
 from jaxdag.cli import arguments as shared
 from jaxdag.cli import reading
-from jaxdag.cli.output import print_note
 from jaxdag.io.graphs import Format
 from jaxdag.orders import Poset
 
@@ -23,11 +23,11 @@ def add_command(commands: Any, name: str, summary: str, run: shared.Run) -> argp
         metavar="COLUMN",
         help="less is better there; implies a table, which is never guessed; repeatable",
     )
-    add("--row-names", action=argparse.BooleanOptionalAction, help="in a table's first column")
     add("--transposed", action="store_true", help="reverse every edge, as for pcalg's matrices")
     return parser
 
 
+@reading.notes_unless_refused()
 def read_poset(name: str, arguments: argparse.Namespace) -> Poset:
     content = reading.read_bytes(name)
     if arguments.format != "table" and not arguments.minimize:
@@ -36,5 +36,5 @@ def read_poset(name: str, arguments: argparse.Namespace) -> Poset:
     options = shared.picked(arguments, "minimize", "row_names", "separator")
     found = io.parse_indicators(content, **options)
     for kept, others in found.merged.items():
-        print_note(f"{kept} also stands for the equal rows {', '.join(map(str, others))}")
+        note(f"these rows are equal: {', '.join(map(str, (kept, *others)))}")
     return found.poset

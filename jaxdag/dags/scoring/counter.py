@@ -15,8 +15,8 @@ _ROWS_PER_JOINT_STATE, _MOST_JOINT_STATES = 400, 100
 class Counter:
     """Numbers each row's configuration by a matrix product, and counts equal numbers."""
 
-    def __init__(self, states: NDArray) -> None:
-        self.arities = states.max(axis=1) + 1
+    def __init__(self, states: NDArray, arities: NDArray) -> None:
+        self.arities = arities
         self._repeats = None
         whole = _keys(states.astype(float), self.arities, np.ones((1, len(states)), bool))[0]
         _, first, repeats = np.unique(whole, return_index=True, return_counts=True)
@@ -71,7 +71,7 @@ class Counter:
         strides = _strides(self.arities, subsets.as_matrix(sets, size)) * arities.prod()
         strides += _strides(self.arities, np.isin(range(size), block)[None])
         joint = self._binned(strides, possible * arities.prod()).reshape(-1, arities.prod())
-        digits = np.indices(arities[::-1]).reshape(len(block), -1)[::-1]
+        digits = np.indices(arities[::-1].tolist()).reshape(len(block), -1)[::-1]
         joint = joint.astype(float)
         return [
             (joint @ np.eye(arity)[own]).astype(np.intp).reshape(len(sets), -1)

@@ -52,9 +52,11 @@ def configurations(arities: NDArray, sets: Sets) -> NDArray[np.float64]:
     return product
 
 
-def cell_sums(states: NDArray, sets: Sets, cells: list[Cell], meter: Meter) -> NDArray[np.float64]:
+def cell_sums(
+    states: NDArray, arities: NDArray, sets: Sets, cells: list[Cell], meter: Meter
+) -> NDArray[np.float64]:
     """`[cells, sets]`: each term, summed over the configurations of each set that occur."""
-    counter = Counter(states)
+    counter = Counter(states, arities)
     possible, is_left = configurations(counter.arities, sets), np.ones(len(sets), bool)
     length = max(min(_CELLS_PER_CHUNK // counter.rows, _MEMBERS_PER_CHUNK // len(states)), 1)
     tasks: list[tuple[NDArray, Callable[[], NDArray]]] = []

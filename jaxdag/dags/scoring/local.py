@@ -1,7 +1,6 @@
 """`score`: each local score as a difference between a family's value and its parents'."""
 
 import math
-import os
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -22,7 +21,6 @@ from jaxdag.dags.score_error import ScoreError
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.scoring import discrete, discrete_error, gaussian
 from jaxdag.dags.scoring.table import Table
-from jaxdag.dags.scoring.table_file import read_table
 from jaxdag.dags.subsets import Sets
 
 ScoreName = Literal["bdeu", "k2", "bic", "bge", "bic-g"]
@@ -72,7 +70,7 @@ def score(
             its unit does not matter. False gives the values of bnlearn.
         labels: Names for the columns. An array's default to 0, 1, ...
         max_states: Columns with more values are refused as measurements. By default that is 32,
-            or 10 for fractions.
+            or fewer for fractions and for values that seldom repeat.
         ignore_case: Whether states such as `A` and `a` are one. Words such as `Low` are.
         max_memory: In bytes; by default most of the machine's.
     """
@@ -84,11 +82,7 @@ def score(
         raise InputError("ess applies only to the scores bdeu and bge")
     if prior_mean is not None and score != "bge":
         raise InputError("prior_mean applies only to the score bge")
-    if isinstance(data, str | os.PathLike):
-        data = read_table(data)
-    if isinstance(data, Table) and labels is not None:
-        data = dict(enumerate(data.columns))
-    table = data if isinstance(data, Table) else Table.of(data, labels)
+    table = Table.of(data, labels)
     allowed = Prior.of(table.labels, prior, max_parents, required, forbidden, edge_odds)
     is_gaussian = score in ("bge", "bic-g")
     columns = table.numbers() if is_gaussian else table.states(max_states, ignore_case)
@@ -110,7 +104,7 @@ def score(
             local = _difference(found.values)
             error = ScoreError(2 * len(columns) * float(found.error), ROUNDING)
         else:
-            local, error = _discrete(score, columns, sets, ess, meter)
+            local, error = _discrete(score, columns, table.arities(columns), sets, ess, meter)
     logs = []
     for node, own in enumerate(parent_sets):
         logs.append(local(node, places(own | 1 << node), places(own)))
@@ -143,9 +137,9 @@ def _difference(values: NDArray) -> _Local:
 
 
 def _discrete(
-    score: str, states: NDArray, sets: Sets, ess: float, meter: Meter
+    score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float, meter: Meter
 ) -> tuple[_Local, ScoreError]:
-    arities, most_members = states.max(axis=1) + 1, int(np.bitwise_count(sets).max())
+    most_members = int(np.bitwise_count(sets).max())
     error = discrete_error.bound(score, arities, states.shape[1], most_members, ess)
     return _from_counts(score, states, arities, sets, ess, meter), error
 
@@ -155,13 +149,15 @@ def _from_counts(
 ) -> _Local:
     if score == "bdeu":
         cell = partial(discrete.bdeu_cell, ess)
-        return _difference(discrete.cell_sums(states, sets, [cell], meter)[0])
+        return _difference(discrete.cell_sums(states, arities, sets, [cell], meter)[0])
     if score == "k2":
         starts = sorted({1, *arities.tolist()})
         cells: list[discrete.Cell] = [partial(discrete.rising_cell, start) for start in starts]
-        sums = dict(zip(starts, discrete.cell_sums(states, sets, cells, meter), strict=True))
+        sums = dict(
+            zip(starts, discrete.cell_sums(states, arities, sets, cells, meter), strict=True)
+        )
         return lambda node, families, parents: sums[1][families] - sums[arities[node]][parents]
-    fit = _difference(discrete.cell_sums(states, sets, [discrete.entropy_cell], meter)[0])
+    fit = _difference(discrete.cell_sums(states, arities, sets, [discrete.entropy_cell], meter)[0])
     penalty = discrete.configurations(arities, sets) * math.log(states.shape[1]) / 2
     return lambda node, families, parents: (
         fit(node, families, parents) - penalty[parents] * (arities[node] - 1)

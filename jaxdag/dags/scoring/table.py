@@ -1,21 +1,27 @@
 """Tables of data, and their columns as states or as numbers."""
 
 import math
+import os
 import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
-from jaxdag._graphs.labels import Places
+from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag.dags.priors import require_few_nodes
-
-MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "*", "."])
+from jaxdag.io.named_edges import Places
+from jaxdag.io.tables import data as data_files
+from jaxdag.io.tables.cells import distinct, is_missing
+from jaxdag.io.tables.frames import Frame, is_frame
+from jaxdag.io.tables.sources import content_of, opened
+from jaxdag.io.tables.variables import observations
 
 _MOST_WHOLE_STATES, _MOST_FRACTIONAL_STATES = 32, 10
+_FEW_STATES = 5
+_ROWS_PER_STATE = 10
 _SHORT_WORDS = ("no", "on", "off", "ok")
 
 
@@ -25,10 +31,10 @@ class Table:
 
     labels: tuple[Hashable, ...]
     columns: tuple[NDArray, ...]
-    lines: Sequence[int] | None = None
+    lines: NDArray[np.intp] | None = None
     """Where each row stood in its file."""
-    declared: frozenset[int] = field(default_factory=frozenset)
-    """The columns that are known to hold states."""
+    declared: Mapping[int, int] = field(default_factory=dict)
+    """The columns that are known to hold states, each with the number of those that never occur."""
 
     def __post_init__(self) -> None:
         require_few_nodes(len(Places(self.labels)))
@@ -40,28 +46,30 @@ class Table:
             raise self._error(*min(gaps), "a value is missing; fill it in, or drop the row")
 
     @classmethod
-    def of(cls, data: Any, labels: Sequence[Hashable] | None = None) -> Self:
-        """From a data frame, a dict of columns, or an array or list of rows."""
-        names = getattr(data, "columns", None) if not isinstance(data, Mapping) else list(data)
-        if names is None:
-            names = getattr(getattr(data, "dtype", None), "names", None)
-        if names is not None:
-            columns = [data[name] for name in Places(list(names))]
-        elif (rows := _as_array(data)).ndim == 2:
-            names, columns = range(rows.shape[1]), list(rows.T)
-        else:
-            raise InputError(f"expected a table with rows of equal length, got {data!r:.80}")
-        if labels is not None and len(labels) != len(columns):
-            raise InputError(f"got {len(labels)} labels for {len(columns)} columns")
-        kinds = [str(getattr(column, "dtype", "")).lower() for column in columns]
-        declared = frozenset(i for i, kind in enumerate(kinds) if kind.startswith("categor"))
-        arrays = tuple(map(_as_array, columns))
-        return cls(tuple(names if labels is None else labels), arrays, None, declared)
+    def of(cls, data: Any, labels: Sequence[Hashable] | None = None) -> "Table":
+        """Takes a path, a data frame, a dict of columns, or an array or list of rows.
+
+        A data frame is read as its file would be, unless `labels` names all of its columns.
+        """
+        if isinstance(data, str | os.PathLike):
+            data = load_table(content_of(data))
+        elif not isinstance(data, Table):
+            frame = Frame.of(data)
+            is_file_like = is_frame(data) and (labels is None or len(labels) < len(frame.columns))
+            data = _from_frame(observations(frame, None) if is_file_like else frame.renamed(labels))
+        if labels is not None and len(labels) != len(data.columns):
+            raise InputError(f"got {len(labels)} labels for {len(data.columns)} columns")
+        return data if labels is None else replace(data, labels=tuple(labels))
 
     def numbers(self) -> NDArray[np.float64]:
         """`[columns, rows]`."""
         found = []
         for index, column in enumerate(self.columns):
+            if index in self.declared:
+                raise InputError(
+                    f"column {self.labels[index]!r} is declared to hold states, and this score "
+                    "needs measurements: use the score bdeu, or convert the column to numbers"
+                )
             numbers = _as_numbers(column)
             if not (abs(numbers) <= 1e150).all():
                 row = int(np.argmin(abs(numbers) <= 1e150))
@@ -74,23 +82,31 @@ class Table:
         """`[columns, rows]`: each column's states that occur, numbered from 0."""
         found = []
         for index, column in enumerate(self.columns):
-            values, codes = _distinct(column)
+            values, codes = distinct(column)
             numbers = _as_numbers(values)
             if is_numeric := bool(np.isfinite(numbers).all() and abs(numbers).max() < 2**53):
                 values, merged = np.unique(numbers, return_inverse=True)
             else:
-                values, merged = _distinct(self._spelled_alike(index, values, ignore_case))
-            most = max_states or (math.inf if index in self.declared else _MOST_WHOLE_STATES)
-            if not max_states and index not in self.declared and is_numeric and (values % 1).any():
-                most = min(_MOST_FRACTIONAL_STATES, max(len(column) // 2, 2))
-            if len(values) > most:
+                values, merged = distinct(self._spelled_alike(index, values, ignore_case))
+            most = (
+                math.inf if index in self.declared else _most_states(values, is_numeric, len(self))
+            )
+            if len(values) > (max_states or most):
                 kind = "measurements: use the score bge" if is_numeric else "names: leave it out"
                 raise InputError(
-                    f"column {self.labels[index]!r} has {len(values)} different values, and looks "
-                    f"like {kind}. If they are states, raise --max-states (max_states=)"
+                    f"column {self.labels[index]!r} has {len(values)} different values in "
+                    f"{len(self)} rows, and looks like {kind}. If they are states, raise "
+                    "--max-states (max_states=)"
                 )
             found.append(merged[codes])
         return np.array(found)
+
+    def arities(self, states: NDArray) -> NDArray[np.intp]:
+        """Counts each column's states: those in `states`, and the other declared ones."""
+        arities = states.max(axis=1) + 1 + [self.declared.get(i, 0) for i in range(len(states))]
+        if np.log10(arities).sum() > 300:
+            raise TooLargeError("the columns declare more configurations than a float64 can count")
+        return arities
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -99,7 +115,7 @@ class Table:
         return f"Table({len(self)} rows, {len(self.labels)} columns)"
 
     def _error(self, row: int, column: int, message: str) -> InputError:
-        where = f"row {row + 1}" + (f" (line {self.lines[row]})" if self.lines else "")
+        where = f"row {row + 1}" + (f" (line {self.lines[row]})" if self.lines is not None else "")
         return InputError(f"{where}, column {self.labels[column]!r}: {message}")
 
     def _spelled_alike(self, column: int, values: NDArray, ignore_case: bool | None) -> NDArray:
@@ -121,36 +137,45 @@ class Table:
         return spelled
 
 
-def _as_array(data: Any) -> NDArray:
-    if np.ma.isMaskedArray(data):
-        return np.where(np.ma.getmaskarray(data), None, data.data.astype(object))  # type: ignore[call-overload]
-    return np.asarray(data) if hasattr(data, "__array__") else np.array(data, object)
+def load_table(
+    content: Any,
+    format: data_files.Format | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    row_names: bool | None = None,
+) -> Table:
+    """Takes the content of a file, or a data frame."""
+    frame = data_files.find_frame(opened(content), format, header, separator, require_few_nodes)
+    return _from_frame(observations(frame, row_names))
 
 
-def _distinct(column: NDArray) -> tuple[NDArray, NDArray[np.intp]]:
-    if column.dtype != object:
-        return np.unique(column, return_inverse=True)
-    cells = column.tolist()
-    places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
-    codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
-    return np.fromiter(places, object, len(places)), codes
+def _from_frame(frame: Frame) -> Table:
+    unseen = {
+        index: max(column.arity - len(distinct(column.cells)[0]), 0)
+        for index, column in enumerate(frame.columns)
+        if column.arity is not None
+    }
+    labels, columns, _ = zip(*frame.columns, strict=True)
+    return Table(labels, columns, frame.lines, unseen)
+
+
+def _most_states(values: NDArray, is_numeric: bool, rows: int) -> int:
+    """Values that seldom repeat are measurements or names, unless they count from 0 or 1."""
+    if is_numeric and (values % 1).any():
+        return min(_MOST_FRACTIONAL_STATES, max(rows // 2, 2))
+    if is_numeric and values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1:
+        return _MOST_WHOLE_STATES
+    rows_per_state = _ROWS_PER_STATE if is_numeric else 2
+    few = max(min(rows // 2, _MOST_FRACTIONAL_STATES), _FEW_STATES)
+    return min(_MOST_WHOLE_STATES, max(rows // rows_per_state, few))
 
 
 def _first_gap(column: NDArray) -> int | None:
     if column.dtype.kind in "biufmM":
         return next(iter(np.flatnonzero(column != column).tolist()), None)
-    cells = column.tolist()
-    try:
-        gaps = {value for value in set(cells) if _is_missing(value)}
-    except TypeError:
-        raise InputError("a cell must hold one number, word or truth value") from None
-    return next(row for row, value in enumerate(cells) if value in gaps) if gaps else None
-
-
-def _is_missing(value: object) -> bool:
-    if isinstance(value, str):
-        return value.strip().lower() in MISSING
-    return value is None or str(value).lower() in ("nan", "nat", "<na>")
+    values, codes = distinct(column)
+    is_gap = np.array(list(map(is_missing, values.tolist())))
+    return int(is_gap[codes].argmax()) if is_gap.any() else None
 
 
 def _as_numbers(column: NDArray) -> NDArray[np.float64]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._graphs.labels import edges_of
 from jaxdag._numerics.wide import ROUNDING
 from jaxdag.dags.limits import require_feasible
 from jaxdag.dags.priors import PriorName, log_binomials
 from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
 from jaxdag.dags.scores import Scores, log_of_weight
 from jaxdag.dags.symmetric.layers import largest_finite
+from jaxdag.io.named_edges import edges_of
 
 MOST_NODES = 50_000
 

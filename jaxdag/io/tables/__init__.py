@@ -1,0 +1,1 @@
+"""The one reader of tables, under edge lists, matrices, indicators and data."""
