@@ -15,7 +15,7 @@ import numpy as np
 from jaxdag import mixing, orders
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
-from jaxdag.mixing.replicas import Replicas
+from jaxdag.mixing.replicas import Chunks, Replicas
 
 STEPS = {"swap": 100_000, "insertion": 10_000, "shuffle": 2000}
 
@@ -40,7 +40,13 @@ def main() -> None:
             chain, start = getattr(mixing, name)(poset), np.arange(len(poset))
             for length in (1, steps):  # the first compiles
                 replicas = Replicas(
-                    chain, start, 4, [0, length], options.seed, Run.alone(), Meter("", False)
+                    chain,
+                    start,
+                    Chunks(4, 1024, 4096),
+                    [0, length],
+                    options.seed,
+                    Run.alone(),
+                    Meter("", False),
                 )
                 began = time.perf_counter()
                 place = (

@@ -15,6 +15,7 @@ from jaxdag._core.errors import (
 from jaxdag._core.notes import InputNote
 from jaxdag._core.results import Count, TpaRuns, Work
 from jaxdag._runtime.hosts import distributed
+from jaxdag._runtime.placement import use_device
 
 __all__ = [
     "Count",
@@ -32,6 +33,7 @@ __all__ = [
     "io",
     "mec",
     "orders",
+    "use_device",
 ]
 
 

@@ -34,7 +34,11 @@ class Bets:
 
     def __init__(self, delta: float) -> None:
         self._log_bar = math.log(2) - math.log(delta)
-        self._forward, self._reverse, self._stakes = np.empty((3, 0))
+        self._pairs = np.empty((3, 0))  # one array, so that Ctrl-C cannot leave half an update
+
+    @property
+    def _stakes(self) -> NDArray[np.float64]:
+        return self._pairs[2]
 
     def __len__(self) -> int:
         return len(self._stakes)
@@ -42,11 +46,7 @@ class Bets:
     def add(self, forward: NDArray, reverse: NDArray, stake: float) -> None:
         if not ((forward < np.inf).all() and np.isfinite(reverse).all()):
             raise FloatingPointError("an annealing run returned an impossible weight")
-        old, new = (
-            (self._forward, self._reverse, self._stakes),
-            np.broadcast_arrays(forward, reverse, stake),
-        )
-        self._forward, self._reverse, self._stakes = np.hstack([old, new])
+        self._pairs = np.hstack([self._pairs, np.broadcast_arrays(forward, reverse, stake)])
 
     def estimate(self) -> float:
         """Bennett's estimate of ln Z: where the stakes' balances cancel."""
@@ -77,7 +77,8 @@ class Bets:
         return float((forward.var() + reverse.var()) / max(slope, 1e-3) ** 2)
 
     def _shares(self, log_z: float) -> tuple[NDArray, NDArray]:
-        return _logistic(self._forward - log_z), _logistic(log_z - self._reverse)
+        forward, reverse, _ = self._pairs
+        return _logistic(forward - log_z), _logistic(log_z - reverse)
 
     def _balance(self, log_z: float) -> NDArray:
         return np.subtract(*self._shares(log_z))
@@ -89,7 +90,7 @@ class Bets:
 
     def _crossing(self, holds: Callable[[float], bool]) -> tuple[float, float]:
         """Brackets the value up to which a monotone condition holds."""
-        weights = np.append(self._forward[np.isfinite(self._forward)], self._reverse)
+        weights = self._pairs[:2][np.isfinite(self._pairs[:2])]
         low, high = float(weights.min()) - _FAR, float(weights.max()) + _FAR
         while high - low > 1e-9 * max(1, abs(low) / 1e3):
             middle = (low + high) / 2

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,6 +80,15 @@ def _least(suffices: Callable[[int], bool]) -> int:
     return high
 
 
+class _Sums(NamedTuple):
+    """The orders of all rounds, and the logarithms of their products of powers."""
+
+    order: int = 0
+    rising: float = 0.0
+    central: float = 0.0
+    falling: float = 0.0
+
+
 class RateProduct:
     """A confidence sequence for -ln of a product of success rates.
 
@@ -88,40 +98,38 @@ class RateProduct:
 
     def __init__(self, delta: float) -> None:
         self._log_bar = math.log(2) - math.log(delta)
-        self._order, self._rising, self._central, self._falling = 0, 0.0, 0.0, 0.0
+        self._sums = _Sums()  # replaced as a whole, so that Ctrl-C cannot leave half a round in it
 
     def next_round(self, failure_rates: float, log_error: float) -> tuple[int, int] | None:
         """The successes to wait for and the order m, or None if the interval is narrow enough.
 
         `failure_rates` is a guess at the sum of 1 - p.
         """
-        spread = max(self._falling - self._central, self._central - self._rising)
-        shortfall = self._log_bar + spread - self._order * log_error
+        total, rising, central, falling = self._sums
+        shortfall = self._log_bar + max(falling - central, central - rising) - total * log_error
         if shortfall <= 0:
             return None
         order = math.ceil(2.2 * shortfall / log_error)
         return order + math.ceil(order * max(failure_rates, 0.5) / log_error), order
 
     def add(self, trials: Sequence[int], successes: int, order: int) -> None:
-        steps = np.arange(order)
+        steps, (total, rising, central, falling) = np.arange(order), self._sums
         for failures in np.subtract(trials, successes):
-            self._rising += np.log1p(failures / (successes + steps)).sum()
-            self._central += order * math.log1p(failures / (successes - 0.5))
-            self._falling += np.log1p(failures / (successes - 1 - steps)).sum()
-        rounding = 2.0**-44 * (len(trials) + order) * self._falling / order
-        self._rising -= rounding
-        self._falling += rounding
-        self._order += order
+            rising += np.log1p(failures / (successes + steps)).sum()
+            central += order * math.log1p(failures / (successes - 0.5))
+            falling += np.log1p(failures / (successes - 1 - steps)).sum()
+        rounding = 2.0**-44 * (len(trials) + order) * falling / order
+        self._sums = _Sums(total + order, rising - rounding, central, falling + rounding)
 
     def estimate(self) -> float:
         """All but unbiased, where the middle of the interval is too high."""
-        return self._central / self._order
+        return self._sums.central / self._sums.order
 
     def interval(self) -> tuple[float, float]:
-        if not self._order:
+        order, rising, _, falling = self._sums
+        if not order:
             return -math.inf, math.inf
-        lower, upper = self._rising - self._log_bar, self._falling + self._log_bar
-        return float(lower / self._order), float(upper / self._order)
+        return float((rising - self._log_bar) / order), float((falling + self._log_bar) / order)
 
 
 def trials_until(successes: int, draw: Callable[[int], np.ndarray]) -> int:

@@ -12,7 +12,9 @@ from jaxdag._core.errors import InputError
 from jaxdag._runtime.files import remove_leftovers, replacing
 from jaxdag._runtime.records import Record, decode, encode
 
-VERSION = 1
+VERSION = 2
+FIRST_FORMAT = "first format"
+"""The record that a file has if it began in an earlier format."""
 
 _OPENING = re.compile(rb"jaxdag checkpoint ([0-9]{1,9}) ([0-9a-f]{64})\n")
 _SHORTEST_PAUSE, _PAUSE_PER_SECOND = 1.0, 20  # writing takes at most a twentieth of the time
@@ -72,12 +74,13 @@ class Checkpoint:
         with self.path.open("rb") as file:
             if not (opening := _OPENING.fullmatch(file.readline(100))):
                 raise self.refusal("is damaged, or is some other file")
-            if int(opening[1]) != VERSION:
-                raise self.refusal(f"has format {int(opening[1])}, and this jaxdag reads {VERSION}")
+            if not 1 <= (version := int(opening[1])) <= VERSION:
+                raise self.refusal(f"has format {version}, and this jaxdag reads 1 to {VERSION}")
             content = file.read()
         try:
             if hashlib.sha256(content).hexdigest() == opening[2].decode():
-                return decode(content)
+                # The steps of format 1 keep their meaning; what is still to come draws differently.
+                return decode(content) | ({FIRST_FORMAT: (1,)} if version == 1 else {})
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
             pass
         raise self.refusal("is damaged")

@@ -1,14 +1,15 @@
 """The devices of this host, and which of them the running task belongs to."""
 
-import os
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from jaxdag._runtime.hardware import cores
+from jaxdag._runtime.placement import pinned, running_on
+
 Result = TypeVar("Result")
 
-_SHARE_PER_BATCH = 1 / 16  # a few batches run at once, each with copies of its state
 _TASKS_PER_ACCELERATOR = 2  # one computes while the results of the other are read
 
 
@@ -18,7 +19,7 @@ def available() -> list[Any]:
         return [None]
     import jax
 
-    chosen = current()
+    chosen = pinned()
     if chosen is not None and not isinstance(chosen, str):
         return [chosen]
     found = jax.local_devices(backend=chosen)
@@ -34,40 +35,12 @@ def run_on(device: Any, task: Callable[[], Result]) -> Result:
         return task()
 
 
-def current() -> Any:
-    """The device that was chosen for this thread, if any. It starts no back end."""
-    if "jax" not in sys.modules:
-        return None
-    import jax  # waits, should another thread be importing it
-
-    return jax.config.jax_default_device  # type: ignore[attr-defined]
-
-
-def cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def threads() -> int:
     """As many as keep this host's devices busy."""
     if "jax" not in sys.modules:
         return cores()
-    from jaxdag._runtime.compiling import on_cpu
-
-    count = len(available())
-    return max(cores(), count) if on_cpu() else _TASKS_PER_ACCELERATOR * count
-
-
-def lanes_that_fit(wanted: int, bytes_per_lane: float) -> int:
-    """Halves a batch until it suits the device's memory, down to a warp's worth of pairs."""
-    import jax
-
-    limit = ((available()[0] or jax.local_devices()[0]).memory_stats() or {}).get("bytes_limit")
-    while limit and wanted > 64 and wanted * bytes_per_lane > _SHARE_PER_BATCH * limit:
-        wanted //= 2
-    return wanted
+    count, device = len(available()), running_on()
+    return _TASKS_PER_ACCELERATOR * count if device.is_accelerator else max(cores(), count)
 
 
 class OnEachDevice:
@@ -80,7 +53,7 @@ class OnEachDevice:
         self._copies: dict[Any, Any] = {}
 
     def here(self) -> Any:
-        if (device := current()) not in self._copies:
+        if (device := pinned()) not in self._copies:
             import jax
 
             from jaxdag._runtime.compiling import wide_types

@@ -102,6 +102,9 @@ def _gatherer() -> Callable[[NDArray], NDArray]:
 
     def gathered(row: NDArray) -> NDArray:
         rows = jax.make_array_from_process_local_data(NamedSharding(mesh, by_host), row[None])
-        return np.asarray(gather(rows).addressable_data(0))
+        try:
+            return np.asarray(gather(rows).addressable_data(0))
+        except (jax.errors.JaxRuntimeError, ValueError) as error:
+            raise errors.JaxdagError(f"another host was lost: {error}") from None
 
     return gathered

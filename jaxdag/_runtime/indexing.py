@@ -1,5 +1,7 @@
 """Reads and writes at traced indices that are known not to be negative, at no cost in checks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from jax import Array, lax
 
@@ -18,7 +20,7 @@ def gather(array: Array, *indices: Array) -> Array:
     return array.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def put(array: Array, index: Array, value: Array) -> Array:
+def put(array: Array, index: Array | np.integer, value: Array) -> Array:
     """`array.at[index].set(value)`."""
     update = value.astype(array.dtype)[None]
     return lax.dynamic_update_slice(
@@ -26,5 +28,5 @@ def put(array: Array, index: Array, value: Array) -> Array:
     )
 
 
-def _starts(array: Array, indices: "tuple[Array, ...] | list[Array]") -> list[Array | np.int32]:
+def _starts(array: Array, indices: Sequence[Array | np.integer]) -> list[Array | np.int32]:
     return [*(i.astype(np.int32) for i in indices), *[np.int32(0)] * (array.ndim - len(indices))]

@@ -2,12 +2,12 @@
 
 import functools
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from jaxdag._core.checks import require_positive
 from jaxdag._core.errors import TooLargeError
+from jaxdag._runtime import cgroups
 
 _ALWAYS_FITS, _SHARE_OF_MACHINE = 2e8, 0.8
 
@@ -46,12 +46,10 @@ def _limit(max_memory: float | None) -> float:
 
 @functools.cache
 def _usable_memory() -> float:
-    """The machine's, or less under the limits of a container or of `ulimit`."""
+    """The machine's, or less under the limits of a control group or of `ulimit`."""
     import psutil
 
-    limits = [psutil.virtual_memory().total]
-    with suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    limits = [psutil.virtual_memory().total, cgroups.memory_limit()]
     with suppress(AttributeError):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)

@@ -3,14 +3,15 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from jaxdag._runtime import devices, hosts
-from jaxdag._runtime.checkpoint import Checkpoint
+from jaxdag._runtime import devices, hosts, placement
+from jaxdag._runtime.checkpoint import FIRST_FORMAT, VERSION, Checkpoint
+from jaxdag._runtime.hardware import CPU, Cost, Device
 from jaxdag._runtime.progress import Meter, tally
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.seeds import Key, seed_of
@@ -18,13 +19,27 @@ from jaxdag._runtime.workers import run_all
 
 CheckpointPath = str | os.PathLike[str] | None
 
+_ENDLESS_SECONDS = 1e9
 _OWN = "own "  # starts the names of records that stay on their host
+_CPU_MARK, _ACCELERATOR_MARK = 128, 1024  # as checkpoints hold them
 
 
 class Run:
-    """`identity` says what is computed. Its `repr` must be the same in every process."""
+    """`identity` says what is computed. Its `repr` must be the same in every process.
 
-    def __init__(self, identity: Any, key: Key, checkpoint: CheckpointPath = None) -> None:
+    `former` has, as its values, the identities that earlier formats gave the same job.
+    """
+
+    def __init__(
+        self,
+        identity: Any,
+        key: Key,
+        checkpoint: CheckpointPath = None,
+        former: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self._former_identities = former or {}
+        self.former: Any = None
+        """The key of the former identity that the checkpoint has, if it has one."""
         self._hosts, self._identity, self._key, self._path = (
             hosts.group.get(),
             identity,
@@ -61,7 +76,7 @@ class Run:
             records |= self._accept(self._exchange("resume", shared, error))
         if self._checkpoint is not None:
             seed = np.frombuffer(hex(self.seed).encode(), np.uint8)
-            self._checkpoint.records = records | {"input": (self._digest,), "seed": (seed,)}
+            self._checkpoint.records = {"input": (self._digest,)} | records | {"seed": (seed,)}
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
@@ -82,6 +97,11 @@ class Run:
     def is_kept(self) -> bool:
         return self._checkpoint is not None
 
+    @property
+    def began_in_format(self) -> int:
+        """The format in which the run's checkpoint was first written."""
+        return (self._stored(FIRST_FORMAT) or (VERSION,))[0]
+
     def keep(self, name: str, step: Callable[[], Record], meter: Meter) -> Record:
         """The step's result, or an earlier run's. It must draw from a generator of its own."""
         if (record := self._stored(name)) is not None:
@@ -98,6 +118,18 @@ class Run:
             self._store(name, (_digest(facts),))
         elif not np.array_equal(stored[0], _digest(facts)):
             raise self._checkpoint.refusal(f"was made with another {name}")
+
+    def device(self, cost: Cost) -> Device:
+        """Chooses where the run's kernels go. A run that began on a CPU stays there."""
+        stored = self._stored("kind of device")
+        if stored is not None and np.array_equal(stored[0], _digest(_CPU_MARK)):
+            return CPU
+        # One that began on an accelerator goes there again if it can. Its batches count anywhere.
+        device = placement.choose(cost if stored is None else Cost(_ENDLESS_SECONDS, tasks=1))
+        if stored is None:
+            mark = _ACCELERATOR_MARK if device.is_accelerator else _CPU_MARK
+            self._store("kind of device", (_digest(mark),))
+        return device
 
     def stash(self, name: str, record: Record) -> None:
         """For the unfinished work of a task, which it could also redo."""
@@ -155,8 +187,14 @@ class Run:
 
     def _accept(self, records: dict[str, Record]) -> dict[str, Record]:
         if records and self._checkpoint is not None:
-            if not np.array_equal(records.get("input", [[]])[0], self._digest):
-                raise self._checkpoint.refusal("belongs to another input, or to other options")
+            stored = np.asarray(records.get("input", [[]])[0]).tobytes()
+            if stored != self._digest.tobytes():
+                known = {
+                    _digest(own).tobytes(): key for key, own in self._former_identities.items()
+                }
+                if stored not in known:
+                    raise self._checkpoint.refusal("belongs to another input, or to other options")
+                self.former = known[stored]
             seed = int(records["seed"][0].tobytes(), 16)
             if self._key is not None and seed != self.seed:
                 raise self._checkpoint.refusal(f"belongs to the seed {seed}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxdag._core.errors import InputError
 from jaxdag._runtime import hosts
+from jaxdag._runtime.forks import require_own_back_end
 
 if TYPE_CHECKING:
     import jax
@@ -28,6 +29,7 @@ def seed_of(key: Key) -> int:
 
     import jax
 
+    require_own_back_end()
     try:
         words = np.asarray(jax.random.key_data(key))  # type: ignore[arg-type]
     except (TypeError, ValueError) as error:

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from jaxdag._runtime.blas import single_threaded_blas
-from jaxdag._runtime.devices import cores, current, run_on
+from jaxdag._runtime.devices import run_on
+from jaxdag._runtime.hardware import cores
+from jaxdag._runtime.placement import pinned
 from jaxdag._runtime.progress import Meter
 
 
@@ -25,7 +27,7 @@ def run_all(
         return [copy_context().run(task) for task in tasks]
     with ThreadPoolExecutor(threads or cores()) as pool:
         try:
-            futures = [pool.submit(copy_context().run, run_on, current(), task) for task in tasks]
+            futures = [pool.submit(copy_context().run, run_on, pinned(), task) for task in tasks]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
             return [future.result() for future in futures]

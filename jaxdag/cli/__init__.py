@@ -6,10 +6,11 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NoReturn
 
-from jaxdag import JaxdagError
+from jaxdag import JaxdagError, use_device
+from jaxdag._runtime import placement
 from jaxdag.cli import dags, mec, mixing, orders
 from jaxdag.cli.hosts import joined
 from jaxdag.cli.output import BAD_INPUT, INTERRUPTED, exit_status, print_error, printing_notes
@@ -46,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         require_safe_outputs(options)
         for_a_figure = deferring_write_errors() if vars(options).get("plot") else nullcontext()
-        with printing_notes(), joined(options), for_a_figure:
+        with printing_notes(), _on_device(options), joined(options), for_a_figure:
             return options.run(options)
     except JaxdagError as error:
         print_error(f"{options.file}: {error}" if vars(options).get("file") else str(error))
@@ -56,11 +57,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BAD_INPUT
 
 
+def _on_device(options: argparse.Namespace) -> AbstractContextManager:
+    return nullcontext() if options.device is None else use_device(options.device)
+
+
 def run() -> NoReturn:
     """The process's entry point. Only here may global settings change."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f"{cache}/jaxdag")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # others may share the GPU
+    placement.start_gpu_on_demand()
     warnings.filterwarnings("ignore", r"Error \w+ persistent compilation cache")  # only saves time
     gc.set_threshold(1_000_000)  # collections take a quarter of the time of importing JAX
     prepare_streams()

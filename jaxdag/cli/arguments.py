@@ -7,10 +7,11 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from jaxdag import InputError
 from jaxdag._runtime.files import replacing
+from jaxdag._runtime.placement import DeviceName
 from jaxdag.cli.hosts import add_distributed
 
 Run = Callable[[argparse.Namespace], int]
@@ -28,6 +29,7 @@ def add_command(commands: Any, name: str, summary: str, run: Run) -> argparse.Ar
     parser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(run=run)
     parser.add_argument("--json", action="store_true", help="print one JSON value per line")
+    parser.add_argument("--device", choices=get_args(DeviceName), help="default: by forecast")
     return parser
 
 

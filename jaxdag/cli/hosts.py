@@ -1,13 +1,19 @@
 """`--distributed`: one command, started once on each host."""
 
 import argparse
+import math
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import jaxdag
+from jaxdag.cli.output import BAD_INPUT, print_error
+
+_SECONDS_TO_JOIN = 300
 
 
 def add_distributed(parser: argparse.ArgumentParser) -> None:
@@ -27,10 +33,15 @@ def joined(arguments: argparse.Namespace) -> Iterator[None]:
     if (layout := vars(arguments).get("distributed")) is None:
         yield
         return
+    _supervise()
+
     import jax
 
+    # That service would swallow the SIGTERM with which a scheduler ends a job.
+    jax.config.update("jax_enable_preemption_service", False)
+    patience = math.ceil(min(vars(arguments).get("time_limit") or math.inf, _SECONDS_TO_JOIN))
     try:
-        jax.distributed.initialize(**layout)
+        jax.distributed.initialize(**layout, initialization_timeout=patience)
     except (ValueError, RuntimeError) as error:
         raise jaxdag.InputError(f"cannot join the other hosts: {error}") from None
     # The transport announces itself on the process's stdout, where only results belong.
@@ -45,6 +56,35 @@ def joined(arguments: argparse.Namespace) -> Iterator[None]:
                 yield
         finally:
             jax.distributed.shutdown()
+
+
+def _supervise() -> None:
+    """Goes on in a child process, and has the parent end with its status.
+
+    JAX aborts a process when another host is missing, and only a parent can then say so.
+    """
+    if "jax" in sys.modules:  # a program has called `main`, and the process is not ours to fork
+        return
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        os.close(writer)
+        # The pipe closes if the parent is killed, which must end the child too.
+        threading.Thread(target=lambda: os.read(reader, 1) or os._exit(1), daemon=True).start()
+        # A terminal's Ctrl-C arrives twice, directly and through the parent.
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _interrupt_once)
+        return
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda own, _: os.kill(child, own))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status == -signal.SIGABRT:
+        print_error("another host did not join in time, or was lost; a --checkpoint can be resumed")
+    os._exit(BAD_INPUT if status == -signal.SIGABRT else 128 - status if status < 0 else status)
+
+
+def _interrupt_once(*_: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 @contextmanager

@@ -10,7 +10,9 @@ import numpy as np
 from jax import Array
 
 from jaxdag._numerics.random_bits import Stream, next_words, scaled
+from jaxdag._runtime.hardware import Device
 from jaxdag._runtime.indexing import gather
+from jaxdag._runtime.loops import Steps, for_any_device
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag.orders import PosetLike, as_poset
 
@@ -52,7 +54,7 @@ class Move(NamedTuple):
     """
 
     name: str
-    run: Callable[[Relations, Array, Stream, Array, Array | int], Array]
+    run: Callable[[Relations, Array, Stream, Array, Steps], Array]
     is_lazy: bool = False
     """Whether half of the steps skip the move."""
     holds_places: bool = False
@@ -67,15 +69,17 @@ class BuiltInStep:
     relations: Relations
 
     def __call__(self, key: Array, state: Array) -> Array:
+        return for_any_device(self._step, key, state)
+
+    def _step(self, device: Device, key: Array, state: Array) -> Array:
         words = jax.random.bits(key, (4, 1), np.uint32)
         # Under `shard_map`, all that a loop carries must vary with both arguments.
         zero = (words[0, 0] ^ state[0].astype(np.uint32)) & 0
         (a, b, c, coin), state = words + zero, state + zero.astype(np.int16)
         moves = (coin % 2 if self.move.is_lazy else jnp.ones_like(coin)).astype(np.int32)
         relations = jax.tree.map(jnp.asarray, self.relations)
-        return self.move.run(relations, state[:, None], Stream(a, b, c, np.uint32(1)), moves, 1)[
-            :, 0
-        ]
+        stream, one = Stream(a, b, c, np.uint32(1)), Steps.fixed(device, 1)
+        return self.move.run(relations, state[:, None], stream, moves, one)[:, 0]
 
 
 def build(move: Move, poset: PosetLike) -> Chain:
@@ -107,6 +111,6 @@ def in_column(states: Array, rows: Array) -> Array:
 
 
 def below(bound: Array, stream: Stream) -> tuple[Array, Stream]:
-    """A uniform integer from 0 to bound - 1."""
+    """An integer from 0 to bound - 1, each with a probability within 2**-32 of the others'."""
     word, stream = next_words(stream)
-    return scaled(word, jnp.full_like(word, bound)).astype(np.int32), stream
+    return scaled([word], jnp.full_like(word, bound)).astype(np.int32), stream

@@ -12,16 +12,19 @@ from numpy.typing import NDArray
 from jaxdag._core.checks import require_choice, require_fraction, require_whole
 from jaxdag._core.errors import InputError, TooLargeError, with_partial
 from jaxdag._numerics.stopping import hoeffding_error
+from jaxdag._runtime import placement
+from jaxdag._runtime.forks import require_own_back_end
+from jaxdag._runtime.hardware import Cost
 from jaxdag._runtime.progress import Meter, deadline_after
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.mixing.chain import MOST_ELEMENTS, BuiltInStep, Chain
 from jaxdag.mixing.events import Events
 from jaxdag.mixing.insertion_chain import insertion
-from jaxdag.mixing.replicas import Replicas, chunk_size
+from jaxdag.mixing.replicas import LANES_IN_CACHE, Chunks, Replicas
 from jaxdag.mixing.results import Curve, MixingTime
 from jaxdag.mixing.shuffle_chain import shuffle
-from jaxdag.mixing.starts import checked_start, extreme_starts
+from jaxdag.mixing.starts import checked_start, extreme_starts, require_extensions
 from jaxdag.mixing.swap_chain import swap
 from jaxdag.orders import Poset, PosetLike, as_poset
 
@@ -29,7 +32,7 @@ ChainName = Literal["swap", "insertion", "shuffle"]
 
 _BUILDERS = {"swap": swap, "insertion": insertion, "shuffle": shuffle}
 _READING_RATIO = 2 ** (1 / 8)
-_FAR, _STRIDE_WHEN_FAR = 0.3, 4  # readings are skipped while the distance is this much too high
+_FAR, _STRIDE_WHEN_FAR = 0.3, 4  # trials skip readings while the distance is this much too high
 _STARTS, _STEPS_TO_TELL = 4, 64
 _MOST_CELLS = 2e9
 
@@ -56,7 +59,7 @@ def estimate(
         start: A linear extension, as labels. By default, the slowest of a few extreme ones.
         events: A JAX function from an order, as indices into the labels, to an array of booleans.
             By default the events are "a comes before b" for all pairs.
-        replicas: Rounded up to whole chunks. The bounds narrow with its square root.
+        replicas: The bounds narrow with its square root. An odd number is raised by one.
         max_steps: By default 10 n^3 + 1000, well past the swap chain's usual time.
         delta: The chance that any bound in the result fails.
         time_limit: Seconds until a `TimeLimitError`, whose `partial` has the curve so far.
@@ -76,15 +79,21 @@ def estimate(
         raise TooLargeError(
             f"mixing takes {MOST_ELEMENTS} elements at most, and {_MOST_CELLS:.0e} in all replicas"
         )
+    require_own_back_end()
     kernel = _chain_for(checked, chain)
 
     given = None if start is None else checked_start(checked, start).tolist()
-    chunks = 2 * math.ceil(replicas / (2 * chunk_size(size)))
-    settings = (float(distance), float(delta), int(max_steps), chunks, chunk_size(size), given)
     kind = (kernel.name, isinstance(kernel.step, BuiltInStep), events is None)
-    run = Run(("mixing", checked._order, checked._successors, kind, settings), key, checkpoint)
+
+    def identity(*layout: int) -> tuple:
+        settings = (float(distance), float(delta), int(max_steps), *layout, given)
+        return ("mixing", checked._order, checked._successors, kind, settings)
+
+    # A checkpoint of format 1 names the whole chunks that it ran, and the run goes on with those.
+    former = {chunks: identity(*chunks[:2]) for chunks in Chunks.of_format_1(int(replicas))}
+    run = Run(identity(int(replicas)), key, checkpoint, former)
     meter = Meter("mixing", progress, deadline)
-    measuring = _Measuring(checked, kernel, chunks, distance, delta, run, meter)
+    measuring = _Measuring(checked, kernel, int(replicas), distance, delta, run, meter)
     with with_partial(lambda: measuring.result(wider_than_asked=True)), run, meter:
         measuring.measure(given, events, _reading_steps(max_steps))
     return measuring.result(wider_than_asked=False)
@@ -95,19 +104,22 @@ class _Measuring:
         self,
         poset: Poset,
         chain: Chain,
-        chunks: int,
+        replicas: int,
         distance: float,
         delta: float,
         run: Run,
         meter: Meter,
     ) -> None:
-        self._poset, self._chain, self._chunks = poset, chain, chunks
+        self._poset, self._chain, self._replicas = poset, chain, replicas + replicas % 2
         self._distance, self._delta, self._run, self._meter = distance, delta, run, meter
-        self._replicas = chunks * chunk_size(len(poset))
         self._start, self._tried = np.array(poset._order), 0
         self._readings: list[tuple] = []
 
     def measure(self, start: list[int] | None, function: Callable | None, grid: list[int]) -> None:
+        device = self._run.device(self._cost(grid[-1]))
+        self._chunks = self._run.former or Chunks.of(self._replicas, len(self._poset), device)
+        self._replicas = self._chunks.replicas
+        self._run.confirm("kind of device or size of its memory", tuple(self._chunks))
         rng, replicas = np.random.default_rng(self._run.seed), self._replicas
         for_starts = rng.spawn(1)[0]
 
@@ -124,7 +136,8 @@ class _Measuring:
         build = Events.of_pairs if function is None else partial(Events.of_function, function)
         self._events = build(self._poset, replicas, self._delta / 2, rng, self._meter)
         if self._run.is_kept and (function or not isinstance(self._chain.step, BuiltInStep)):
-            self._run.confirm("chain, or other events", self._behaviour())
+            with placement.placed(device):
+                self._run.confirm("chain, or other events", self._behaviour())
         means = max(self._events.stationary.shape[1], 1) * len(grid)
         error = hoeffding_error(replicas, means, self._delta / 2) + self._events.error
         if error > 0.8 * self._distance:
@@ -135,26 +148,52 @@ class _Measuring:
             )
 
         *trial_seeds, seed = seeds.tolist()
-        if start is None:  # by trials that are thrown away, so that the choice biases nothing
-            times: list[int] = []
-            for own, own_seed in zip(starts, trial_seeds, strict=True):
-                time = Curve.of(list(self._read(own, 2, own_seed, 0.0))).crossing(self._distance)
-                times.append(grid[-1] + 1 if time is None else time)
-                trials_left = (len(starts) - len(times)) * 2 / self._chunks
-                self._meter.expect(max(times) * replicas * (trials_left + 1.3))
-            self._start, self._tried = starts[np.argmax(times)], len(starts)
-        for reading in self._read(self._start, self._chunks, seed, error):
-            self._readings.append(reading)
+        with placement.placed(device):
+            if start is None:
+                self._start, self._tried = self._slowest(starts, trial_seeds), len(starts)
+            for reading in self._read(self._start, self._chunks, seed, error, 1):
+                self._readings.append(reading)
 
     def result(self, wider_than_asked: bool) -> MixingTime:
         start = tuple(self._poset.labels[index] for index in self._start)
         settings = (self._replicas, self._distance, self._delta, self._run.seed, wider_than_asked)
         return MixingTime(Curve.of(self._readings), self._chain.name, start, self._tried, *settings)
 
-    def _read(self, start: NDArray, chunks: int, seed: int, error: float) -> Iterator[tuple]:
-        """Until the distance is surely at most the target."""
+    def _cost(self, max_steps: int) -> Cost:
+        """From the usual mixing times of sparse posets, and the time of a step on one core."""
+        size = len(self._poset)
+        usual, nanoseconds, launches = {
+            "swap": (size**3 / 2, 0.03 * size, 2),
+            "shuffle": (size**2 / 2, 4 * size, 150),
+        }.get(self._chain.name, (2 * size**2, 0.2 * size, 8))
+        steps = min(usual, max_steps)
+        seconds = 1e-9 * steps * nanoseconds * self._replicas
+        return Cost(
+            seconds, 5 * steps * launches, programs=3, tasks=2 + self._replicas / LANES_IN_CACHE
+        )
+
+    def _slowest(self, starts: NDArray, seeds: list[int]) -> NDArray:
+        """Chooses by trials that are thrown away, so that the choice biases nothing."""
+        times: list[int] = []
+        for start, seed in zip(starts, seeds, strict=True):
+            readings = self._read(start, self._two_chunks, seed, 0.0, _STRIDE_WHEN_FAR)
+            time = Curve.of(list(readings)).crossing(self._distance)
+            times.append(self._grid[-1] + 1 if time is None else time)
+            trials_left = (len(starts) - len(times)) * 2 / self._chunks.number
+            self._meter.expect(max(times) * self._replicas * (trials_left + 1.3))
+        return starts[np.argmax(times)]
+
+    @property
+    def _two_chunks(self) -> Chunks:
+        return Chunks(2, self._chunks.lanes, 2 * self._chunks.lanes)
+
+    def _read(
+        self, start: NDArray, chunks: Chunks, seed: int, error: float, stride_when_far: int
+    ) -> Iterator[tuple]:
+        """Yields readings until the distance is surely at most the target."""
         grid, events, index = self._grid, self._events, 0
-        replicas = Replicas(self._chain, start, chunks, grid, seed, self._run, self._meter)
+        check = partial(require_extensions, self._poset)
+        replicas = Replicas(self._chain, start, chunks, grid, seed, self._run, self._meter, check)
 
         def reading(step: int) -> tuple:
             gaps = replicas.observe(step, events.count) / (replicas.count / 2) - events.stationary
@@ -168,15 +207,14 @@ class _Measuring:
             *_, lower, upper = found
             if upper <= self._distance or index == len(grid) - 1:
                 return
-            stride = _STRIDE_WHEN_FAR if lower > self._distance + _FAR else 1
+            stride = stride_when_far if lower > self._distance + _FAR else 1
             index = min(index + stride, len(grid) - 1)
 
     def _behaviour(self) -> list:
         """Tells users' functions apart, which have no name that lasts."""
         steps = [0, _STEPS_TO_TELL]
-        replicas = Replicas(
-            self._chain, self._start, 2, steps, 0, Run.alone(), self._meter.silent()
-        )
+        aside = (Run.alone(), self._meter.silent(), partial(require_extensions, self._poset))
+        replicas = Replicas(self._chain, self._start, self._two_chunks, steps, 0, *aside)
         return replicas.observe(steps[-1], self._events.count).tolist()
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -19,8 +20,8 @@ _TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
 
 @dataclass(frozen=True)
 class Events:
-    count: Callable[[NDArray], NDArray]
-    """From `places[elements, replicas]` to the replicas in each event."""
+    count: Callable[[Any], NDArray]
+    """From the device's `places[padded elements, replicas]` to the replicas in each event."""
     stationary: NDArray[np.float64]
     """`[2, events]`: exact twice, or two independent estimates."""
     error: float
@@ -66,11 +67,16 @@ class Events:
         rng: np.random.Generator,
         meter: Meter,
     ) -> Self:
-        mapped = jax.jit(jax.vmap(lambda order: jax.numpy.ravel(function(order)).astype(bool)))
+        size, holds = len(poset), jax.vmap(lambda order: jnp.ravel(function(order)).astype(bool))
+        count_orders = jax.jit(lambda indices: holds(indices).sum(axis=0, dtype=np.int32))
+
+        @jax.jit
+        def count_places(places: Array) -> Array:
+            return count_orders(places[:size].T.argsort(axis=1).astype(np.int32))
 
         def count(indices: NDArray) -> NDArray:
             chunks = np.split(indices.astype(np.int32), range(1024, len(indices), 1024))
-            return np.sum([np.asarray(mapped(chunk)).sum(axis=0) for chunk in chunks], axis=0)
+            return np.sum([np.asarray(count_orders(chunk)) for chunk in chunks], axis=0)
 
         with meter.lending_deadline():
             key = int(rng.integers(2**48))
@@ -79,4 +85,4 @@ class Events:
             )
         stationary = np.array([count(half) / samples for half in np.split(drawn.indices, 2)])
         error = hoeffding_error(samples, max(stationary.size, 1), delta) + drawn.total_variation
-        return cls(lambda places: count(places.T.argsort(axis=1)), stationary, error)
+        return cls(lambda places: np.asarray(count_places(places), np.int64), stationary, error)

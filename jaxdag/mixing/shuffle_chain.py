@@ -1,13 +1,17 @@
 """The shuffle chain of Talvitie, Niinimaki and Koivisto."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxdag._numerics.random_bits import Stream
-from jaxdag._runtime.compiling import on_cpu
 from jaxdag._runtime.indexing import at, put
+from jaxdag._runtime.loops import Steps, fori, repeat_while
 from jaxdag.mixing.chain import Chain, Move, Relations, below, build
 from jaxdag.orders import PosetLike
 
@@ -20,25 +24,39 @@ def shuffle(poset: PosetLike) -> Chain:
     return build(Move("shuffle", _run), poset)
 
 
-def _run(
-    relations: Relations, orders: Array, stream: Stream, _: Array, moves: Array | int
-) -> Array:
+def _run(relations: Relations, orders: Array, stream: Stream, moves: Array, most: Steps) -> Array:
+    if most.is_wide:
+        return _side_by_side(relations, orders, stream, moves, most)
+
     def run_one(own: tuple[Array, ...]) -> Array:
         order, a, b, c = own
         state = order, Stream(a, b, c, stream.counter)
-        return lax.fori_loop(np.int32(0), moves, lambda _, pair: _shuffle(relations, *pair), state)[
-            0
-        ]
+        return fori(most.count, lambda _, pair: _shuffle(relations, *pair), state)[0]
 
-    # In lanes, every replica would wait for the longest interval. A CPU takes them one by one.
-    replicas = (orders.T, *map(jnp.asarray, stream[:3]))
-    return (lax.map(run_one, replicas) if on_cpu() else jax.vmap(run_one)(replicas)).T
+    return lax.map(run_one, (orders.T, *map(jnp.asarray, stream[:3]))).T
+
+
+def _interval(size: Array, stream: Stream) -> tuple[Array, Array, Stream]:
+    """Draws the first place of the interval, and the place after its last."""
+    # P(length > l) = (n / l - 1) / (n - 1), inverted in integers with a draw from a large range.
+    scale = lax.div(np.int32(2**31 - 1), size + 1)
+    draw, stream = below(scale * lax.max(size - 1, size * 0), stream)
+    length = lax.min(1 + lax.div(scale * size, scale + draw + 1), size)
+    start, stream = below(lax.max(size - length + 1, length * 0), stream)
+    return start, start + length, stream
+
+
+def _draw_component(
+    tickets: Array, place: Array, stop: Array, stream: Stream, write: Callable
+) -> tuple[Array, Array, Stream]:
+    """Draws a component in proportion to what is left of it; `tickets[place:stop]` lists that."""
+    offset, stream = below(stop - place, stream)
+    return at(tickets, place + offset), write(tickets, place + offset, at(tickets, place)), stream
 
 
 def _shuffle(relations: Relations, order: Array, stream: Stream) -> tuple[Array, Stream]:
-    length, stream = _length(relations.size, stream)
-    start, stream = below(lax.max(relations.size - length + 1, length * 0), stream)
-    stop = start + length
+    """One step of one replica, in scalar loops that are as long as the interval."""
+    start, stop, stream = _interval(relations.size, stream)
     component = _components(relations, order, start, stop)
 
     def link(back: Array, lists: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -47,27 +65,17 @@ def _shuffle(relations: Relations, order: Array, stream: Stream) -> tuple[Array,
         own = at(component, place)
         return put(head, own, place), put(following, place, at(head, own))
 
-    head, following = lax.fori_loop(np.int32(0), length, link, (component, component))
+    head, following = lax.fori_loop(np.int32(0), stop - start, link, (component, component))
 
     def fill(place: Array, state: tuple) -> tuple:
-        # Draws a component in proportion to what is left of it, and takes its first element.
         shuffled, tickets, head, stream = state
-        offset, stream = below(stop - place, stream)
-        drawn = at(tickets, place + offset)
+        drawn, tickets, stream = _draw_component(tickets, place, stop, stream, put)
         source = at(head, drawn)
-        tickets = put(tickets, place + offset, at(tickets, place))
         head = put(head, drawn, at(following, source))
         return put(shuffled, place, at(order, source)), tickets, head, stream
 
     shuffled, *_, stream = lax.fori_loop(start, stop, fill, (order, component, head, stream))
     return shuffled, stream
-
-
-def _length(size: Array, stream: Stream) -> tuple[Array, Stream]:
-    # P(length > l) = (n / l - 1) / (n - 1), inverted in integers with a draw from a large range.
-    scale = lax.div(np.int32(2**31 - 1), size + 1)
-    draw, stream = below(scale * lax.max(size - 1, size * 0), stream)
-    return lax.min(1 + lax.div(scale * size, scale + draw + 1), size), stream
 
 
 def _components(relations: Relations, order: Array, start: Array, stop: Array) -> Array:
@@ -96,3 +104,75 @@ def _components(relations: Relations, order: Array, start: Array, stop: Array) -
 
     alone = jnp.zeros_like(order) + jnp.arange(len(order), dtype=np.int16)
     return lax.fori_loop(start + 1, stop, join_earlier, alone)
+
+
+class _Progress(NamedTuple):
+    """A replica in the middle of a step. The arrays are `[places]`, and the rest scalars."""
+
+    order: Array
+    before: Array
+    component: Array  # -1 once the place's element has been taken
+    tickets: Array
+    stream: Stream
+    start: Array
+    stop: Array
+    turn: Array
+    moves_left: Array
+
+
+def _side_by_side(
+    relations: Relations, orders: Array, stream: Stream, moves: Array, most: Steps
+) -> Array:
+    """The same steps for an accelerator, with no loop whose length depends on the interval.
+
+    A step of length l takes 2 l turns: one to draw the interval, l - 1 to join its elements into
+    components, and l to fill it. Each replica goes at its own pace, so none waits for a long step.
+    """
+    places = jnp.arange(len(orders), dtype=np.int16)
+
+    def write(array: Array, index: Array, value: Array | int) -> Array:
+        return jnp.where(places == index.astype(np.int16), value, array)
+
+    def begin(own: _Progress) -> _Progress:
+        start, stop, stream = _interval(relations.size, own.stream)
+        return own._replace(
+            before=own.order,
+            component=places,
+            tickets=places,
+            stream=stream,
+            start=start,
+            stop=stop,
+        )
+
+    def join(own: _Progress) -> _Progress:
+        place = own.start + own.turn
+        is_earlier = (own.start.astype(np.int16) <= places) & (places < place.astype(np.int16))
+        is_linked = is_earlier & at(relations.are_related, at(own.order, place))[own.order]
+        touched = jnp.zeros_like(places, np.int32).at[own.component].max(is_linked.astype(np.int32))
+        component = jnp.where(touched[own.component] > 0, place.astype(np.int16), own.component)
+        return own._replace(component=component, tickets=component)
+
+    def fill(own: _Progress) -> _Progress:
+        place = own.turn - own.stop + 2 * own.start
+        drawn, tickets, stream = _draw_component(own.tickets, place, own.stop, own.stream, write)
+        source = lax.argmax(own.component == drawn, 0, np.int32)
+        order = write(own.order, place, at(own.before, source))
+        return own._replace(
+            order=order, component=write(own.component, source, -1), tickets=tickets, stream=stream
+        )
+
+    def take_turn(own: _Progress) -> _Progress:
+        phase = jnp.where(own.turn == 0, 0, 1 + (own.turn >= own.stop - own.start).astype(np.int32))
+        phase = jnp.where(own.moves_left > 0, phase, 3).astype(np.int32)
+        own = jax.tree.map(partial(lax.select_n, phase), begin(own), join(own), fill(own), own)
+        ends = own.turn + 1 == 2 * (own.stop - own.start)
+        turn, moves_left = jnp.where(ends, 0, own.turn + 1), own.moves_left - ends.astype(np.int32)
+        return own._replace(turn=turn, moves_left=moves_left)
+
+    zeros = 0 * moves
+    stream = stream._replace(counter=zeros.astype(np.uint32) + stream.counter)
+    first = _Progress(orders, orders, orders, orders, stream, zeros, zeros, zeros, moves)
+    turns = 2 * len(orders) * most.total
+    limit = Steps(None, turns) if most.count is None else Steps(turns, most.block)
+    in_lanes = jax.vmap(take_turn, in_axes=-1, out_axes=-1)
+    return repeat_while(limit, lambda own: (own.moves_left > 0).any(), in_lanes, first).order

@@ -2,10 +2,11 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxdag._numerics.random_bits import Stream
 from jaxdag._runtime.indexing import gather
+from jaxdag._runtime.loops import Steps, repeat
 from jaxdag.mixing.chain import Chain, Move, Relations, below, build, in_column
 from jaxdag.orders import PosetLike
 
@@ -15,12 +16,10 @@ def swap(poset: PosetLike) -> Chain:
     return build(Move("swap", _swap, is_lazy=True), poset)
 
 
-def _swap(
-    relations: Relations, orders: Array, stream: Stream, moves: Array, most: Array | int
-) -> Array:
+def _swap(relations: Relations, orders: Array, stream: Stream, moves: Array, most: Steps) -> Array:
     # A pass over all rows in vector registers beats a scatter. Each turn of the loop carries out
     # the swap that the turn before chose, so that the compiler cannot redo the choice in each row.
-    def step(index: Array, state: tuple[Array, Stream, tuple[Array, ...]]) -> tuple:
+    def step(index: Array, state: tuple[Array, Stream, tuple[Array, ...]], _: object) -> tuple:
         orders, stream, chosen = state
         first, second, change = (row[None] for row in chosen)
         orders = jnp.where((orders == first) | (orders == second), orders ^ change, orders)
@@ -32,4 +31,4 @@ def _swap(
         return orders, stream, (first, second, jnp.where(stays, 0, first ^ second))
 
     nothing = (jnp.zeros_like(orders[0]),) * 3
-    return lax.fori_loop(np.int32(0), most + 1, step, (orders, stream, nothing))[0]
+    return repeat(most.plus(1), step, (orders, stream, nothing))[0]

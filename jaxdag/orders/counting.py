@@ -9,11 +9,13 @@ import numpy as np
 
 from jaxdag._core.errors import TooLargeError, with_partial
 from jaxdag._core.results import Count
+from jaxdag._graphs import graphs
+from jaxdag._runtime import placement
 from jaxdag._runtime.progress import Meter, deadline_after
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.bounds import narrowest, rough_bounds
-from jaxdag.orders.chain_costs import annealing_seconds
+from jaxdag.orders.chain_costs import annealing_seconds, estimate_cost
 from jaxdag.orders.decomposition import Decomposition, Part, decompose, factorial_product
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan, too_large
@@ -167,13 +169,12 @@ def _estimate(method: str, parts: list[Part], job: Job) -> Factor:
         raise TooLargeError(f"at most {_MOST_TO_ESTIMATE:,} elements can be left to estimate")
     if job.log_error < 1e-9:
         raise TooLargeError("epsilon is too small to reach by sampling: raise it")
-    # Imported late, since the estimators import JAX, which takes longer than a small count.
-    from jaxdag.orders.polytope.constraints import Tile
-
-    job.run.confirm("kind of device", Tile.for_device(sum(map(len, parts))).lanes)
+    device = job.run.device(estimate_cost(job.options, graphs.side_by_side(parts), job.log_error))
     job.run.confirm("choice of parts", parts)
-    package = method.removesuffix("-basic")
-    return importlib.import_module(f"jaxdag.orders.{package}.estimator").estimate(parts, job)
+    # Imported late, since the estimators import JAX, which takes longer than a small count.
+    module = importlib.import_module(f"jaxdag.orders.{method.removesuffix('-basic')}.estimator")
+    with placement.placed(device):
+        return module.estimate(parts, job)
 
 
 def _exact_plans(whole: Decomposition, options: Options) -> list[tuple[Part, ExactPlan]]:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs import graphs
+from jaxdag._runtime import placement
 from jaxdag._runtime.progress import Meter
-from jaxdag.orders.chain_costs import coupling_seconds, relaxation_sweeps
+from jaxdag.orders.chain_costs import coupling_cost, coupling_seconds, relaxation_sweeps
 from jaxdag.orders.exact import walk
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
@@ -63,7 +64,8 @@ def _coupling(part: graphs.Adjacency, samples: int, meter: Meter) -> PartSampler
     from jaxdag.orders.polytope.perfect import PerfectSampler  # imports JAX, which takes a while
 
     lattice = Lattice.for_accuracy([len(part)], 2.0)  # about 3% of the points have a tie
-    sampler = PerfectSampler(len(part), graphs.edge_array(part), lattice, wanted=samples)
+    with placement.placed(device := placement.choose(coupling_cost(part, samples))):
+        sampler = PerfectSampler(len(part), graphs.edge_array(part), lattice, wanted=samples)
     sweeps = math.ceil(lattice.bits * relaxation_sweeps(graphs.height(part)) / 2)
 
     def batches(rng: np.random.Generator) -> Iterator[NDArray]:
@@ -76,10 +78,11 @@ def _coupling(part: graphs.Adjacency, samples: int, meter: Meter) -> PartSampler
 
     def draw(samples: int, rng: np.random.Generator) -> NDArray:
         taken, drawn = [], batches(rng)
-        while samples > 0:
-            taken.append(next(drawn)[:samples])
-            samples -= len(taken[-1])
-            meter.tick(updates * len(taken[-1]))
+        with placement.placed(device):
+            while samples > 0:
+                taken.append(next(drawn)[:samples])
+                samples -= len(taken[-1])
+                meter.tick(updates * len(taken[-1]))
         return np.vstack(taken)
 
     return PartSampler(draw, 0.0, updates, updates * max(samples, sampler.batch_size))

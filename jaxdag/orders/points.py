@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.checks import require_choice, require_whole
-from jaxdag._core.errors import CycleError, InputError
+from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
+from jaxdag._runtime import placement
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key
+from jaxdag.orders.chain_costs import coupling_cost
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
 Chain = Literal["sweep", "gibbs", "relocation"]
@@ -66,11 +68,11 @@ def sample_points(
     lattice = Lattice.fine([len(labels)], 0.01)
     spacing = 2.0**-lattice.bits
     steps = (slacks / spacing).astype(np.int64)
-    try:
-        sampler = PerfectSampler(len(labels) or 1, edges, lattice, steps, chain, wanted=samples)
-    except CycleError as error:
-        label_of: dict[Hashable, Hashable] = dict(enumerate(labels))
-        raise CycleError([label_of[index] for index in error.cycle]) from None
+    strict = graphs.adjacency(len(labels), edges[steps == 0].tolist())
+    order = graphs.topological_order(strict, labels)  # a cycle without slack leaves no volume
+    cost = coupling_cost(graphs.restrict(strict, order), samples)
+    if chain != "sweep":
+        cost = cost._replace(launches=cost.launches * len(labels))
 
     def draw(share: int, rng: np.random.Generator) -> tuple[NDArray]:
         batches, drawn = sampler.batches(rng, meter), []
@@ -79,10 +81,11 @@ def sample_points(
             meter.tick(min(sampler.batch_size, share - done))
         return (np.hstack(drawn)[: len(labels), :share].T,)
 
-    length = sampler.batch_size * max(4, -(-samples // sampler.batch_size // _MOST_TASKS))
-    shares = [min(length, samples - done) for done in range(0, samples, length)]
     run = Run(("orders.sample_points", edges.tolist(), steps.tolist(), samples, chain), key)
-    with run, Meter("sampling", progress) as meter:
+    with run, Meter("sampling", progress) as meter, placement.placed(placement.choose(cost)):
+        sampler = PerfectSampler(len(labels) or 1, edges, lattice, steps, chain, wanted=samples)
+        length = sampler.batch_size * max(4, -(-samples // sampler.batch_size // _MOST_TASKS))
+        shares = [min(length, samples - done) for done in range(0, samples, length)]
         meter.expect_items(samples)
         drawn = run.spread("points", draw, shares, np.random.default_rng(run.seed), meter)
     points = np.vstack([np.zeros((0, len(labels))), *(record[0] for record in drawn)])

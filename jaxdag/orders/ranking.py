@@ -12,6 +12,8 @@ from jaxdag._core.checks import require_choice, require_fraction, require_positi
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import hoeffding_error
+from jaxdag._runtime import placement
+from jaxdag._runtime.hardware import Cost
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key, seed_of
@@ -112,8 +114,10 @@ def _sampled(sampler: Sampler, size: int, run: Run) -> Tables:
     from jaxdag._numerics.pair_counts import places_of, precedence_counts  # imports JAX
 
     before, ranks, samples = np.zeros((size, size)), np.zeros(size**2), 0
+    device = placement.choose(Cost(3e-11 * sampler.samples * size**2, tasks=1))
     for orders in sampler.chunks(run):
-        before += precedence_counts(places_of(orders))
+        with placement.placed(device):
+            before += precedence_counts(places_of(orders))
         ranks += np.bincount((orders * size + np.arange(size)).ravel(), minlength=size**2)
         samples += len(orders)
     return before / samples, ranks.reshape(size, size) / samples

@@ -157,7 +157,7 @@ class Sampler:
     ) -> None:
         require_choice("method", method, Method)
         require_positive("the memory limit", max_memory)
-        self._poset, self._samples, self._meter = poset, samples, meter
+        self._poset, self.samples, self._meter = poset, samples, meter
         self._parts: dict[Part, PartSampler] = {}
         self.total_variation = self._items = self._work = 0.0
         parts = decompose(poset._successors).parts if samples else {}
@@ -176,9 +176,9 @@ class Sampler:
     def chunks(self, run: Run) -> Iterator[NDArray[np.int32]]:
         """`[some samples, places]`, as indices into the poset's labels."""
         length = max(_CELLS_PER_CHUNK // max(len(self._poset), 1), _FEWEST_PER_CHUNK)
-        length = min(length, max(-(-self._samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
-        sizes = [min(length, self._samples - done) for done in range(0, self._samples, length)]
-        self._meter.expect_items(self._samples * (self._items or 1), self._work)
+        length = min(length, max(-(-self.samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
+        sizes = [min(length, self.samples - done) for done in range(0, self.samples, length)]
+        self._meter.expect_items(self.samples * (self._items or 1), self._work)
         rng, at_once = np.random.default_rng(run.seed), _CHUNKS_AT_ONCE * run.width
         for first in range(0, len(sizes), at_once):
             some = sizes[first : first + at_once]

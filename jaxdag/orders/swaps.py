@@ -7,7 +7,8 @@ touches two whole rows. docs/methods.md shows why the samples are independent al
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +19,10 @@ from numpy.typing import NDArray
 from jaxdag._graphs import graphs
 from jaxdag._numerics.coupling import Epochs, from_the_past
 from jaxdag._numerics.random_bits import Stream, new_stream, next_words
-from jaxdag._runtime.compiling import as_one_function, compiled, on_cpu, wide_types
-from jaxdag._runtime.devices import lanes_that_fit
+from jaxdag._runtime import placement
+from jaxdag._runtime.compiling import as_one_function, compiled, where_the_data_is
 from jaxdag._runtime.indexing import gather
+from jaxdag._runtime.loops import Steps, repeat
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import padded
 
@@ -46,11 +48,11 @@ def _steps(
     bound: _Bound | None,
     stream: Stream,
     places: Array,
-    steps: Array,
+    steps: Steps,
 ) -> tuple[Array, _Bound | None]:
     nobody = len(is_below) - 1
 
-    def step(index: Array, state: tuple) -> tuple:
+    def step(index: Array, state: tuple, is_due: Any) -> tuple:
         orders, bound, stream = state
         read = partial(lax.dynamic_slice_in_dim, start_index=places[index], slice_size=2)
         write = partial(lax.dynamic_update_slice_in_dim, start_index=places[index], axis=0)
@@ -58,85 +60,93 @@ def _steps(
         coin, pair = word >> 31 == 1, read(orders)
         if bound is not None:
             bounding = read(bound.places)
-            moved = _swap(is_below, bounding, coin)
-            enters = (places[index] == size - 2) & (moved[1] == nobody) & (bound.entered < size)
+            moved = _swap(is_below, bounding, coin & is_due)
+            enters = (
+                (places[index] == size - 2) & (moved[1] == nobody) & (bound.entered < size) & is_due
+            )
             moved = jnp.stack([moved[0], jnp.where(enters, bound.entered, moved[1])])
             bound = _Bound(write(bound.places, moved), bound.entered + enters)
             coin ^= pair[0] == bounding[1]  # keeps that element from passing its bound
-        return write(orders, _swap(is_below, pair, coin)), bound, stream
+        return write(orders, _swap(is_below, pair, coin & is_due)), bound, stream
 
-    return lax.fori_loop(np.int32(0), steps, step, (orders, bound, stream))[:2]
-
-
-_compiled_steps = compiled(as_one_function(_steps))
+    return repeat(steps, step, (orders, bound, stream))[:2]
 
 
-class _Swapper:
-    """Replicas of the lazy Karzanov-Khachiyan chain, all from the order 0, 1, ..."""
+@compiled()
+def _run_steps(*arguments: Any) -> tuple[Array, _Bound | None]:
+    return as_one_function(_steps, arguments[-1].is_wide)(*arguments)
 
-    def __init__(self, successors: graphs.Adjacency, meter: Meter) -> None:
-        self.size, self._meter = len(successors), meter
-        rows = padded(self.size + 1, 40, 4)
-        self._lanes = 256 if on_cpu() else lanes_that_fit(2**14, 16 * rows)
-        is_below = np.pad(graphs.closure_matrix(successors), (0, rows - self.size))
-        self._is_below = jax.device_put(is_below)
-        self.first_orders = np.repeat(np.arange(rows, dtype=np.int32)[:, None], self._lanes, 1)
 
-    def first_bound(self) -> _Bound:
-        places = np.full_like(self.first_orders, len(self.first_orders) - 1)
-        places[self.size - 1] = 0
-        return _Bound._make([places, np.ones(self._lanes, np.int32)])
+class SwapChain:
+    """Replicas of the lazy Karzanov-Khachiyan chain, all from the order 0, 1, ...
 
-    def run(
-        self, orders: Array | NDArray, bound: _Bound | None, rng: np.random.Generator, steps: int
-    ) -> tuple[Array | NDArray, _Bound | None]:
+    A batch of samples is `[padded places, samples]` of elements, and stays on the device.
+    """
+
+    def __init__(self, successors: graphs.Adjacency, wanted: int, meter: Meter) -> None:
+        self._size, self._meter, self._device = len(successors), meter, placement.current()
+        rows = padded(self._size + 1, 40, 4)
+        self._lanes = self._device.lanes(256, rows, wanted)
+        is_below = np.pad(graphs.closure_matrix(successors), (0, rows - self._size))
+        orders = np.repeat(np.arange(rows, dtype=np.int32)[:, None], self._lanes, 1)
+        places = np.full_like(orders, rows - 1)
+        places[self._size - 1] = 0
+        bound = _Bound._make([places, np.ones(self._lanes, np.int32)])
+        self._is_below, self._first_orders, self._first_bound = jax.device_put(
+            (is_below, orders, bound)
+        )
+
+    def perfect(self, rng: np.random.Generator) -> Iterator[Array]:
+        """Batches of exactly uniform extensions (Huber 2006)."""
+
+        def attempt(epochs: Epochs) -> Array | None:
+            # An epoch in which all elements enter the bound leaves one order, whatever came before.
+            orders, is_certain = self._first_orders, np.array(False)
+            for epoch_rng, steps in epochs:
+                orders, bound = self._run(orders, self._first_bound, epoch_rng, steps)
+                assert bound is not None
+                is_certain = is_certain | (np.asarray(bound.entered) == self._size)
+            return orders if is_certain.all() else None
+
+        steps = math.ceil(self._size**3 * (math.log(self._size) + 8) / 4)
+        while True:
+            yield from_the_past(attempt, rng, steps)[0]
+
+    def mixed(self, rng: np.random.Generator, log_distance: float) -> Iterator[Array]:
+        """Like `perfect`, but each sample adds up to exp(log_distance) of total variation."""
+        steps = mixing_steps(self._size, log_distance)
+        while True:
+            yield self._run(self._first_orders, None, rng, steps)[0]
+
+    def _run(
+        self, orders: Array, bound: _Bound | None, rng: np.random.Generator, steps: int
+    ) -> tuple[Array, _Bound | None]:
         for done in range(0, steps, _STEPS_PER_CALL):
             count = min(_STEPS_PER_CALL, steps - done)
             places = np.zeros(_STEPS_PER_CALL, np.int32)
-            places[:count] = rng.integers(self.size - 1, size=count)
-            draws = (new_stream(rng, (self._lanes,), np.uint32), places, np.int32(count))
-            with wide_types():
-                state = _compiled_steps(self._is_below, np.int32(self.size), orders, bound, *draws)
+            places[:count] = rng.integers(self._size - 1, size=count)
+            draws = (
+                new_stream(rng, (self._lanes,), np.uint32),
+                places,
+                Steps.on(self._device, count),
+            )
+            state = _run_steps(self._is_below, np.int32(self._size), orders, bound, *draws)
             orders, bound = jax.block_until_ready(state)
             self._meter.advance(count * self._lanes)
         return orders, bound
 
-    def positions(self, orders: Array | NDArray) -> NDArray:
-        return np.asarray(orders)[: self.size].argsort(axis=0)
+
+def positions(orders: Array, size: int) -> NDArray[np.intp]:
+    """From a batch of `SwapChain` to each element's place, as `[elements, samples]`."""
+    return np.asarray(orders)[:size].argsort(axis=0)
 
 
-def perfect_positions(
-    successors: graphs.Adjacency, rng: np.random.Generator, meter: Meter
-) -> Iterator[NDArray]:
-    """Batches `[elements, samples]` of places in exactly uniform extensions (Huber 2006)."""
-    swapper = _Swapper(successors, meter)
-
-    def attempt(epochs: Epochs) -> NDArray | None:
-        # An epoch in which every element enters its bound leaves one order, whatever came before.
-        orders: Array | NDArray = swapper.first_orders
-        is_certain = np.array(False)
-        for epoch_rng, steps in epochs:
-            orders, bound = swapper.run(orders, swapper.first_bound(), epoch_rng, steps)
-            assert bound is not None
-            is_certain = is_certain | (np.asarray(bound.entered) == swapper.size)
-        return swapper.positions(orders) if is_certain.all() else None
-
-    steps = math.ceil(swapper.size**3 * (math.log(swapper.size) + 8) / 4)
-    while True:
-        yield from_the_past(attempt, rng, steps)[0]
+@where_the_data_is
+def comes_before(xp: ModuleType, orders: Array, pair: Array) -> Array:
+    return (orders == pair[0]).argmax(axis=0) < (orders == pair[1]).argmax(axis=0)
 
 
 def mixing_steps(size: int, log_distance: float) -> int:
     """Steps that bring the chain within this total variation of uniform (Wilson 2004)."""
     log_diameter = math.log(math.comb(size, 2) / math.sin(math.pi / size))
     return math.ceil((log_diameter - log_distance) * (size - 1) / (1 - math.cos(math.pi / size)))
-
-
-def mixed_positions(
-    successors: graphs.Adjacency, rng: np.random.Generator, meter: Meter, log_distance: float
-) -> Iterator[NDArray]:
-    """Like `perfect_positions`, but each sample adds up to exp(log_distance) of total variation."""
-    swapper = _Swapper(successors, meter)
-    steps = mixing_steps(swapper.size, log_distance)
-    while True:
-        yield swapper.positions(swapper.run(swapper.first_orders, None, rng, steps)[0])

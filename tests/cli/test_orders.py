@@ -38,7 +38,8 @@ def test_json_of_an_exact_count(capsys):
     status, out, err = run(capsys, HOUSE, "--json", "--seed", 4)
     assert (status, err) == (0, "")
     assert json.loads(out) == {
-        **dict.fromkeys(["log_count", "log_lower", "log_upper"], math.log(1583280)),
+        "log_count": math.log(1583280),
+        **dict.fromkeys(["log_lower", "log_upper"], pytest.approx(math.log(1583280), abs=1e-14)),
         "count": "1583280",
         "method": "exact",
         "seed": 4,

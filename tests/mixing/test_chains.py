@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxdag import mixing
-from jaxdag._runtime import compiling
+from jaxdag import mixing, use_device
+from jaxdag._runtime import placement
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
-from jaxdag.mixing import replicas, shuffle_chain
+from jaxdag.mixing.replicas import Chunks, Replicas
+from jaxdag.orders.families import random_dag
 from tests.mixing.reference import transition_matrix
 
 CHAINS = ["swap", "insertion", "shuffle"]
@@ -41,22 +42,38 @@ def test_one_step_under_jit_and_vmap_follows_the_matrix(name, x64):
             )
 
 
-@pytest.mark.parametrize("is_cpu", [True, False])
-@pytest.mark.parametrize("name", CHAINS)
-def test_the_estimators_fast_path_follows_the_matrix(name, is_cpu, monkeypatch):
-    for module in (compiling, shuffle_chain):
-        monkeypatch.setattr(module, "on_cpu", lambda: is_cpu)
-    monkeypatch.setattr(replicas, "chunk_size", lambda _: 2048)
-    replicas._built_in_kernel.cache_clear()
-    orders, matrix = transition_matrix(GRAPH, name)
-    many = replicas.Replicas(
-        getattr(mixing, name)(GRAPH), orders[5], 30, [0, 1, 25], 0, Run.alone(), Meter("", False)
-    )
-    for total in 1, 25:
+def orders_after(chain, start, stops, chunks):
+    """Yields the orders of all replicas at each stop but the first."""
+    many = Replicas(chain, start, chunks, stops, 0, Run.alone(), Meter("", False))
+    for stop in stops[1:]:
         seen = []
-        many.observe(total, lambda places, seen=seen: seen.append(places.T.argsort(axis=1)) or 0)
-        assert_law(np.vstack(seen), orders, np.linalg.matrix_power(matrix, total)[5])
-    replicas._built_in_kernel.cache_clear()
+        many.observe(stop, lambda places, seen=seen: seen.append(np.asarray(places)) or 0)
+        yield np.hstack(seen)[: len(start)].T.argsort(axis=1)
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_the_estimators_fast_path_follows_the_matrix(name, layout):
+    orders, matrix = transition_matrix(GRAPH, name)
+    chain, chunks = getattr(mixing, name)(GRAPH), Chunks(30, 2048, 60_000)
+    for steps, drawn in zip(
+        [1, 25], orders_after(chain, orders[5], [0, 1, 25], chunks), strict=True
+    ):
+        assert len(drawn) == 60_000
+        assert_law(drawn, orders, np.linalg.matrix_power(matrix, steps)[5])
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_both_layouts_give_the_same_bits(name):
+    poset, found = random_dag(37, 3, key=1), []
+    start = np.array(poset._order)
+    for device in "cpu", "gpu-layout":
+        with use_device(device), placement.placed(placement.current()):
+            stops = orders_after(
+                getattr(mixing, name)(poset), start, [0, 3, 200], Chunks(2, 32, 64)
+            )
+            found.append([sorted(map(tuple, drawn)) for drawn in stops])
+    assert found[0] == found[1]
+    assert len(set(found[0][1])) == 64
 
 
 @pytest.mark.parametrize("name", CHAINS)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxdag._numerics.random_bits import Stream, new_stream, next_words, scaled
+from jaxdag._numerics.random_bits import Stream, new_stream, next_words, scaled, words_at
 
 
 def outputs(stream, count):
@@ -33,10 +33,25 @@ def test_fresh_streams_are_uniform_and_unrelated():
     assert stats.chisquare(cells).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("is_wide", [False, True])
-def test_scaling_is_exact(is_wide):
-    words, bounds = np.random.default_rng(0).integers(2**32, size=(2, 5000), dtype=np.uint32)
-    words[:2], bounds[:2] = 2**32 - 1, [2**32 - 1, 1]
-    with jax.enable_x64(is_wide):
-        found = np.asarray(scaled(jax.numpy.asarray(words), jax.numpy.asarray(bounds)))
-    assert np.array_equal(found, words.astype(np.uint64) * bounds >> 32)
+@pytest.mark.parametrize(("x64", "bits"), [(False, 31), (True, 31), (True, 53)])
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_scaling_is_exact(x64, bits, count):
+    rng = np.random.default_rng(0)
+    words = rng.integers(2**32, size=(count, 3000), dtype=np.uint32)
+    lengths = rng.integers(1, 2**bits, 3000, np.int32 if bits < 32 else np.int64)
+    words[:, :2], lengths[:2] = 2**32 - 1, [2**bits - 1, 1]
+    words[:, 2], lengths[2] = 0x55555555, 3  # just below a third, so further digits decide
+    digits = sum(word.astype(object) << 32 * k for k, word in enumerate(words[::-1]))
+    with jax.enable_x64(x64):
+        arguments = list(jax.numpy.asarray(words)), jax.numpy.asarray(lengths)
+        lowest, highest = np.array([scaled(*arguments), scaled(*arguments, arguments[1] - 1)])
+    assert np.array_equal(lowest, digits * lengths >> 32 * count)
+    assert np.array_equal(highest, (digits + 1) * lengths - 1 >> 32 * count)
+    assert (lowest[2], highest[2]) == (0, 1)
+
+
+def test_words_from_a_counter_are_uniform_and_unrelated():
+    stream = new_stream(np.random.default_rng(0), (1, 10_000), np.uint32)
+    (a, b), (c, _) = (words_at(stream, np.int32(step), np.arange(2)) for step in (0, 1))
+    cells = sum(np.asarray(word >> 30) << 2 * k for k, word in enumerate([a[0], a[1], b[0], c[0]]))
+    assert stats.chisquare(np.bincount(cells, minlength=256)).pvalue > 1e-3

@@ -9,7 +9,6 @@ from jaxdag import InputError, TooLargeError
 from jaxdag._runtime import workers
 from jaxdag.orders import Poset, count, families
 from jaxdag.orders.anneal import estimator
-from jaxdag.orders.polytope.constraints import Tile
 from jaxdag.orders.polytope.lattice import Lattice
 from tests.reference import assert_covers, hook_length_formula, zigzag_number
 
@@ -81,13 +80,7 @@ def test_a_bad_pilot_only_costs_time(difficulty, monkeypatch):
     assert_covers(anneal(GRID, delta=0.001), LOG_GRID)
 
 
-def test_the_layout_for_accelerators(monkeypatch):
-    monkeypatch.setattr("jaxdag.orders.polytope.constraints.on_cpu", lambda: False)
-    assert Tile.for_device(36).rows > 1
-    assert_covers(anneal(GRID, delta=0.001), LOG_GRID)
-
-
-def test_wide_coordinates(monkeypatch):
+def test_wide_coordinates(monkeypatch, layout):
     monkeypatch.setattr(Lattice, "for_accuracy", lambda *_: Lattice(52))
     assert_covers(anneal(GRID, delta=0.001), LOG_GRID)
 

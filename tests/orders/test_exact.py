@@ -27,10 +27,11 @@ from tests.reference import (
 BOOLEAN_6 = 141377911697227887117195970316200795630205476957716480
 
 
-@pytest.fixture(params=["host", "device"])
+@pytest.fixture(params=["host", "cpu", "gpu-layout"])
 def engine(request, monkeypatch):
     seconds = (0, 1) if request.param == "host" else (1, 0)
     monkeypatch.setattr(ideals.IdealPlan, "_engine_seconds", lambda *_: seconds)
+    monkeypatch.setenv("JAXDAG_DEVICE", request.param.replace("host", "cpu"))
 
 
 def assert_counts(poset, expected):

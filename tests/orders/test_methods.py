@@ -60,13 +60,6 @@ def test_the_seed_alone_decides_the_answer(method, monkeypatch, small_blocks):
     assert results[1].log_count != results[2].log_count
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_the_layout_for_accelerators(method, monkeypatch, small_blocks):
-    monkeypatch.setattr("jaxdag.orders.polytope.constraints.on_cpu", lambda: False)
-    result = count(FIGURE_3_1, method=method, delta=0.001, key=0)
-    assert_covers(result, math.log(7), method)
-
-
 @pytest.mark.parametrize("method", ["exact", "anneal", *METHODS])
 def test_a_method_out_of_time_returns_nothing(method):
     with pytest.raises(TimeLimitError, match="time limit"):

@@ -8,10 +8,11 @@ from scipy import stats
 
 from jaxdag import CycleError, InputError
 from jaxdag._graphs import graphs
+from jaxdag._runtime.compiling import compiled
 from jaxdag._runtime.progress import Meter
 from jaxdag.orders import sample_points, swaps
+from jaxdag.orders.armc.points import TraceBack, trace
 from jaxdag.orders.armc.tables import count_pieces, plan_pieces
-from jaxdag.orders.exact.traceback import TraceBack
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.telescope.samplers import Source
 from tests.reference import FIGURE_3_1, assert_uniform_orders
@@ -28,7 +29,7 @@ def take(batches, samples):
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
-def test_uniform_over_all_linear_extensions(sampler):
+def test_uniform_over_all_linear_extensions(sampler, layout):
     source = Source(sampler, Lattice(30), -30, METER)
     assert_uniform_orders(
         take(source.positions(POSET, np.random.default_rng(0), 9999), 9999), GRAPH
@@ -37,10 +38,10 @@ def test_uniform_over_all_linear_extensions(sampler):
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_a_batch_is_independent_although_it_shares_its_scan(sampler):
-    batches = Source(sampler, Lattice(30), -30, METER).positions(
-        POSET, np.random.default_rng(1), 1, pair=(2, 3)
+    batches = Source(sampler, Lattice(30), -30, METER).comparisons(
+        POSET, (2, 3), np.random.default_rng(1), 1
     )
-    outcomes = np.array([x[2] <= x[3] for x in itertools.islice(batches, 200)])
+    outcomes = np.array(list(itertools.islice(batches, 200)))
     rate = np.mean([order.index(2) < order.index(3) for order in nx.all_topological_sorts(GRAPH)])
     scores = (outcomes.mean(axis=1) - rate) / math.sqrt(rate * (1 - rate) / outcomes.shape[1])
     assert abs(scores.mean()) < 3.5 / math.sqrt(200)
@@ -52,9 +53,10 @@ def test_the_bounding_chain_is_exact_when_it_starts_too_late(monkeypatch):
     monkeypatch.setattr(
         swaps, "from_the_past", lambda attempt, rng, _: from_the_past(attempt, rng, 1)
     )
-    assert_uniform_orders(
-        take(swaps.perfect_positions(POSET, np.random.default_rng(2), METER), 9999), GRAPH
+    batches = Source("bounding", Lattice(30), 0, METER).positions(
+        POSET, np.random.default_rng(2), 1
     )
+    assert_uniform_orders(take(batches, 9999), GRAPH)
 
 
 @pytest.mark.parametrize(
@@ -81,18 +83,20 @@ def test_the_mixing_bound_holds_for_the_exact_transition_matrix(poset):
         ([[1, 2], [3], [3], [4], [5], []], [[0, 1, 4], [2, 3, 5]]),
     ],
 )
-def test_trace_back_is_uniform_on_the_relaxation(poset, blocks):
+def test_trace_back_is_uniform_on_the_relaxation(poset, blocks, layout):
     pieces = plan_pieces(graphs.descendants(poset), blocks, 1e9)
     sampler = TraceBack(count_pieces(pieces, 1e9, METER))
     closed = nx.transitive_closure(nx.DiGraph(dict(enumerate(poset))))
     rng = np.random.default_rng(3)
-    points = np.hstack([sampler.points(rng) for _ in range(20)])
+    streams = [sampler.new_stream(rng, 0) for _ in range(20)]
+    traced = compiled()(trace)
+    points = np.hstack([traced(sampler.tables.here(), own) for own in streams])[sampler.row_of]
     assert_uniform_orders(points, nx.union_all(closed.subgraph(block) for block in blocks))
     assert stats.kstest(points.max(axis=0), stats.beta(6, 1).cdf).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("chain", ["sweep", "gibbs", "relocation"])
-def test_points_of_a_poset(chain):
+def test_points_of_a_poset(chain, layout):
     drawn = sample_points(FIGURE_3_1, 5001, chain=chain, key=0)
     assert (drawn.labels, drawn.points.shape) == (tuple("acdbef"), (5001, 6))
     assert_uniform_orders(
@@ -102,7 +106,7 @@ def test_points_of_a_poset(chain):
 
 
 @pytest.mark.parametrize("chain", ["sweep", "gibbs", "relocation"])
-def test_points_under_general_constraints_match_rejection(chain):
+def test_points_under_general_constraints_match_rejection(chain, layout):
     slack = np.array([[0, 0.1, np.inf], [0.3, 0, 1], [0.25, 0.6, 0]])
     drawn = sample_points({0: [], 1: [2], 2: []}, 6000, slack=slack, chain=chain, key=1).points
     slack[1, 2] = 0

@@ -14,7 +14,7 @@ import jaxdag
 from jaxdag import mixing, orders
 from jaxdag._runtime import devices
 from jaxdag.orders.exact import batches
-from jaxdag.orders.polytope.replicas import Replicas
+from jaxdag.orders.polytope.replicas import Bounds
 
 POSET = orders.families.random_dag(14, 3, key=2)
 
@@ -65,10 +65,8 @@ def main(address=None, hosts=1, index=0, folder=None):
             cluster_detection_method="deactivate",
             coordinator_bind_address=address,
         )
-    used, tasks, keep, run_on = set(), [], Replicas._keep, devices.run_on
-    Replicas._keep = lambda self, chains, *a: (
-        used.update(chains.points.devices()) or keep(self, chains, *a)
-    )
+    used, tasks, lowest, run_on = set(), [], Bounds.lowest, devices.run_on
+    Bounds.lowest = lambda self: used.update(self.points.devices()) or lowest(self)
     devices.run_on = lambda *a: tasks.append(1) or run_on(*a)
     batches._WORTH_COMPILING = 0
     with jaxdag.distributed() if address else contextlib.nullcontext():

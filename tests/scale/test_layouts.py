@@ -4,13 +4,11 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
+import jax
 import pytest
 
 from jaxdag import orders
-from jaxdag._runtime import devices
-from jaxdag.orders.polytope import constraints
 from tests.scale.jobs import POSET, answers
 
 ROOT = Path(__file__).parents[2]
@@ -51,7 +49,7 @@ def address():
 
 @pytest.fixture(scope="module")
 def alone(tmp_path_factory):
-    if constraints.on_cpu():
+    if jax.default_backend() == "cpu":
         return json.loads(json.dumps(answers()))
     return reports([["tests.scale.jobs"]], tmp_path_factory.mktemp("alone"))[0]["answers"]
 
@@ -70,7 +68,7 @@ def test_two_hosts_give_the_answers_of_one(alone, address, tmp_path):
     found = first["misuses"]
     assert (found["other input"], found["one out of time"]) == ("InputError", "TimeLimitError")
     assert found["stopped"] == "TimeLimitError"
-    if constraints.on_cpu():
+    if jax.default_backend() == "cpu":
         assert (
             found["resumed"] == orders.count(POSET, method="anneal", epsilon=0.002, key=1).log_count
         )
@@ -83,13 +81,3 @@ def test_the_command_on_two_hosts(address, tmp_path):
     )
     assert second == ""
     assert outputs([[*command, "--seed", json.loads(first)["seed"]]], tmp_path) == [first]
-
-
-def test_batches_follow_the_memory_of_the_device(monkeypatch):
-    monkeypatch.setattr(constraints, "on_cpu", lambda: False)
-    lanes = []
-    for gigabytes in 80, 8, 0.1:
-        device = SimpleNamespace(memory_stats=lambda size=gigabytes: {"bytes_limit": size * 1e9})
-        monkeypatch.setattr(devices, "available", lambda device=device: [device])
-        lanes.append(constraints.Tile.for_device(50_000).lanes)
-    assert lanes == [1024, 256, 64]

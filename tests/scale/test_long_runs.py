@@ -141,7 +141,7 @@ def test_other_and_damaged_checkpoints_are_left_alone(tmp_path):
     assert_refused(whole, "other options", epsilon=0.2)
     assert_refused(whole, "the seed 1", key=2)
     assert_refused(b"my thesis", "some other file")
-    assert_refused(whole.replace(b"checkpoint 1", b"checkpoint 2"), "format 2")
+    assert_refused(whole.replace(b"checkpoint 2", b"checkpoint 3"), "format 3")
     for place in range(0, len(whole), 97):
         assert_refused(whole[:place], "damaged")
         assert_refused(whole[:place] + bytes([whole[place] ^ 4]) + whole[place + 1 :], "damaged")
@@ -154,8 +154,6 @@ def test_other_and_damaged_checkpoints_are_left_alone(tmp_path):
 @pytest.mark.parametrize("name", ["anneal", "tpa", "armc", "telescope", "mixing"])
 def test_stored_checkpoints_of_format_1_resume(name, tmp_path):
     """These files must never be made anew: they stand for what users have stored."""
-    if mixing.replicas.chunk_size(1) != 1024:
-        pytest.skip("they were made on a CPU")
     (path := tmp_path / "run").write_bytes((Path(__file__).parent / "format-1" / name).read_bytes())
     before = checkpoint.Checkpoint(path).records
     if name == "mixing":

@@ -8,7 +8,7 @@ import numpy as np
 from jaxdag._numerics.wide import ZERO_EXPONENT, Array, Wide, divisor, power_of_two
 from jaxdag.dags import subsets
 from jaxdag.dags.halves import terms
-from jaxdag.dags.halves.layout import Batch, Layout, Level, low_nodes
+from jaxdag.dags.halves.layout import Batch, Layout, Pairs, low_nodes
 
 
 class Tables(NamedTuple):
@@ -30,22 +30,29 @@ class _Roots(NamedTuple):
     unit: Array
 
 
-def step(
-    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch
-) -> tuple[Wide, list[tuple[Array, Array]], Array | None]:
-    """The rows of the batch, from the rows of all larger outer sets."""
+def ways_past(
+    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, _: None
+) -> tuple:
+    """The first stage: what the rows of all larger outer sets contribute to the batch."""
     sums, has_gradient = terms.outer_sums(layout, batch, z), tables.sole_root is not None
     roots = _outer_roots(xp, batch, sums, tables.g)
     # [derivatives and value, batch, pairs T <= U]
     blocked = xp.concatenate(
-        [_blocked(xp, roots, sums, level, has_gradient) for level in layout.levels], axis=-1
+        [_blocked(xp, roots, sums, pairs, has_gradient) for pairs in layout.pairs], axis=-1
     )
+    return roots._replace(exactly=None), blocked
 
+
+def recurrence(
+    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, earlier: tuple
+) -> tuple:
+    """The second stage: the rows of the batch, from the largest inner set down."""
+    roots, blocked = earlier
     shape, is_last_row = roots.unit.shape, batch.rows == (1 << layout.outer) - 1
     rootless, rescale, unit = xp.zeros(shape), xp.zeros(shape), xp.full(shape, ZERO_EXPONENT)
-    shares, spreads, longest = [], [], sum(terms.halves_of(len(batch.free)))
+    by_level, products = [], terms.inner_products(xp, layout, batch, z)
     for level in reversed(layout.levels):
-        factors = terms.inner_products(xp, layout, batch, level, z)
+        factors = products(level)
         exponent = factors.exponent + xp.take(unit, level.above, axis=1)
         own_unit = xp.maximum(exponent.max(axis=1), roots.unit[:, level.slots])
         if level is layout.levels[-1]:  # where g of all nodes is 1
@@ -55,34 +62,66 @@ def step(
         unit = terms.assign(unit, own, own_unit)
 
         weights = Wide(factors.mantissa, exponent).in_unit(xp, own_unit[:, None])
-        ahead = xp.take(blocked, level.above_pairs, axis=-1) * xp.take(rescale, level.above, axis=1)
-        signed = weights * (ahead[-1] + xp.take(rootless, level.above, axis=1))
+        scale = xp.take(rescale, level.above, axis=1)
+        ahead = xp.take(blocked[-1], level.above_pairs, axis=-1) * scale
+        signed = weights * (ahead + xp.take(rootless, level.above, axis=1))
         own_rootless = -subsets.evaluate(signed.swapaxes(0, 1))
         if level is layout.levels[-1]:
             own_rootless += is_last_row[:, None]
         rootless = terms.assign(rootless, own, own_rootless)
-
-        if has_gradient:
-            outer = terms.assign(weights, (slice(None), 0), 1.0) * ahead[:-1]
-            inner = -subsets.gradient(xp, signed.swapaxes(0, 1))[:-1]
-            shares.append((subsets.evaluate(xp.moveaxis(outer, 2, 0)), inner))
-            lengths = (1 << np.bitwise_count(layout.sets[level.above]).astype(int)) + longest
-            derivative = abs(outer).max(axis=0) if len(outer) > 1 else 0
-            spreads.append(((abs(weights * ahead[-1]) + derivative) * lengths).sum(axis=1))
+        by_level += [(weights, scale, ahead, signed)] * (tables.sole_root is not None)
 
     coarse, fine = roots.total
     g = coarse * rescale + (fine * rescale + rootless)
-    if not has_gradient:
-        return Wide.of(xp, g, unit), [], None
-    whole = divisor(xp, g)
-    outer = xp.concatenate([share for share, _ in reversed(shares)], axis=-1)
-    nowhere, is_row = len(z.mantissa), batch.rows[:, None] < 1 << layout.outer
-    places = xp.where(batch.is_real[..., None], terms.outer_places(layout, batch), nowhere)
-    writes = [(places, outer / whole)]
-    for level, (_, inner) in zip(reversed(layout.levels), shares, strict=True):
-        places = xp.where(is_row, terms.inner_places(layout, batch, level), nowhere)
-        writes.append((places, inner / whole[:, level.slots]))
-    return Wide.of(xp, g, unit), writes, xp.concatenate(spreads[::-1], axis=1) / whole
+    for_gradient = (
+        (divisor(xp, g), blocked, by_level[::-1]) if tables.sole_root is not None else None
+    )
+    return Wide.of(xp, g, unit), for_gradient
+
+
+def inner_shares(
+    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, earlier: tuple
+) -> tuple:
+    """The third stage: the entries of `sole_root` for inner nodes, with their places."""
+    rows, for_gradient = earlier
+    if for_gradient is None:
+        return rows, None, []
+    whole, _, by_level = for_gradient
+    places, shares = [], []
+    for level, (*_, signed) in zip(layout.levels, by_level, strict=True):
+        share = -subsets.gradient(xp, signed.swapaxes(0, 1))[:-1] / whole[:, level.slots]
+        shares.append(share.swapaxes(0, 1).reshape(len(whole), -1))
+        places.append(
+            terms.inner_places(layout, batch, level).swapaxes(0, 1).reshape(len(whole), -1)
+        )
+    is_row = batch.rows[:, None] < 1 << layout.outer
+    where = xp.where(is_row, xp.concatenate(places, axis=1), len(z.mantissa))
+    return rows, for_gradient, [(where, xp.concatenate(shares, axis=1))]
+
+
+def outer_shares(
+    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, earlier: tuple
+) -> tuple:
+    """The last stage: those for outer nodes, and `spread`."""
+    rows, for_gradient, writes = earlier
+    if for_gradient is None:
+        return rows, writes, None
+    whole, blocked, by_level = for_gradient
+    shares, spreads, longest = [], [], sum(terms.halves_of(len(batch.free)))
+    for level, (weights, scale, ahead, _) in zip(layout.levels, by_level, strict=True):
+        outer = xp.take(blocked[:-1], level.above_pairs, axis=-1) * scale
+        magnitude = abs(weights * ahead)
+        outer *= terms.assign(weights, (slice(None), 0), 1.0)
+        shares.append(subsets.evaluate(xp.moveaxis(outer, 2, 0)))
+        lengths = (1 << np.bitwise_count(layout.sets[level.above]).astype(int)) + longest
+        derivative = abs(outer).max(axis=0) if len(outer) > 1 else 0
+        spreads.append(((magnitude + derivative) * lengths).sum(axis=1))
+    places = xp.where(batch.is_real[..., None], terms.outer_places(layout, batch), len(z.mantissa))
+    writes = [*writes, (places, xp.concatenate(shares, axis=-1) / whole)]
+    return rows, writes, xp.concatenate(spreads, axis=1) / whole
+
+
+STAGES = (ways_past, recurrence, inner_shares, outer_shares)
 
 
 def store(tables: Tables, batch: Batch, result: tuple) -> Tables:
@@ -116,9 +155,9 @@ def _outer_roots(xp: ModuleType, batch: Batch, sums: Wide, g: Wide) -> _Roots:
     return _Roots(terms.assign(parts[0] + parts[1], (..., 0, 0), 0.0), total, unit)
 
 
-def _blocked(xp: ModuleType, roots: _Roots, sums: Wide, level: Level, has_gradient: bool) -> Array:
+def _blocked(xp: ModuleType, roots: _Roots, sums: Wide, pairs: Pairs, has_gradient: bool) -> Array:
     """For T <= U, the ways past U in which there are outer roots, each with a parent outside T."""
-    escapes, exactly = terms.escapes(xp, sums, level), roots.exactly[:, level.slots]
+    escapes, exactly = terms.escapes(xp, sums, pairs), roots.exactly[:, pairs.slots]
     low, high = escapes[: low_nodes(len(escapes))], escapes[low_nodes(len(escapes)) :]
 
     def summed(matrices: Array, factors: Array) -> Array:
@@ -127,11 +166,11 @@ def _blocked(xp: ModuleType, roots: _Roots, sums: Wide, level: Level, has_gradie
     if has_gradient:
         by_low = subsets.gradient(xp, summed(exactly.swapaxes(2, 3), high), low)[:-1]
         by_high = subsets.gradient(xp, summed(exactly, low), high)
-        whole = sums.at((..., level.slots, None))
-        stays = sums.map(lambda table: xp.take(table, level.below, axis=-1)).over(xp, whole)
+        whole = sums.at((..., pairs.slots, None))
+        stays = sums.map(lambda table: xp.take(table, pairs.below, axis=-1)).over(xp, whole)
         result = xp.concatenate(
             [by_low * stays[: len(low)], by_high[:-1] * stays[len(low) :], by_high[-1:]]
         )
     else:
         result = subsets.evaluate(summed(exactly, low), high)[None]
-    return result.reshape(*result.shape[:2], np.size(level.below))
+    return result.reshape(*result.shape[:2], np.size(pairs.below))

@@ -12,7 +12,7 @@ import numpy as np
 from jaxdag._numerics.wide import Array, Wide, power_of_two
 from jaxdag.dags import subsets
 from jaxdag.dags.halves import terms
-from jaxdag.dags.halves.layout import Batch, Layout, low_nodes
+from jaxdag.dags.halves.layout import Batch, Layout, Pairs, low_nodes
 
 
 class Tables(NamedTuple):
@@ -25,37 +25,46 @@ class Tables(NamedTuple):
     """Bounds the absolute terms of plain inclusion and exclusion, over Z."""
 
 
-def step(
-    xp: ModuleType, layout: Layout, fixed: tuple[Wide, Wide], tables: Tables, batch: Batch
+def recurrence(
+    xp: ModuleType, layout: Layout, fixed: tuple[Wide, Wide], tables: Tables, batch: Batch, _: None
 ) -> tuple:
-    """The rows of the batch, and what they add to the rows of larger outer sets."""
+    """The first stage: the rows of the batch, from the smallest inner set up."""
     z, g = fixed
     own = g.at(batch.rows)
     unit = xp.where(own.mantissa > 0, own.exponent, 0)
     sinkless = tables.sinkless[0][batch.rows] + tables.sinkless[1][batch.rows]
     sinkless *= batch.rows[:, None] < 1 << layout.outer  # padding adds nothing
 
-    factors = []
+    factors, products = [], terms.inner_products(xp, layout, batch, z)
     for level in layout.levels:
-        product = terms.inner_products(xp, layout, batch, level, z)
+        product = products(level)
         exponent = product.exponent + xp.take(own.exponent, level.above, axis=1)
         scaled = Wide(product.mantissa, exponent).in_unit(xp, unit[:, None, level.slots])
         factors.append(scaled.reshape(len(unit), -1))
     factor = xp.concatenate(factors, axis=1)
 
-    sums, low = terms.outer_sums(layout, batch, z), low_nodes(len(batch.free))
-    h, blocks, absolute = xp.zeros(unit.shape), [], []
+    h, by_level, absolute = xp.zeros(unit.shape), [], []
     for level in layout.levels:
         signed = xp.take(factor, level.below_pairs, axis=1) * xp.take(h, level.below, axis=1)
         own_h = sinkless[:, level.slots] - subsets.evaluate(xp.moveaxis(signed, 2, 0))
         h = terms.assign(h, (slice(None), level.slots), own_h)
         absolute.append(abs(signed).sum(axis=2) + abs(own_h))
-        escapes = terms.escapes(xp, sums, level)
-        left = xp.moveaxis(subsets.products(xp, escapes[low:]), 0, 2)
-        blocks.append(left @ xp.moveaxis(signed * subsets.products(xp, escapes[:low]), 0, 3))
-    escaping = terms.assign(xp.concatenate(blocks, axis=1), (..., 0, 0), sinkless)
+        by_level.append(signed)
+    return h, unit, sinkless, by_level, xp.concatenate(absolute, axis=1)
 
-    largest = xp.concatenate(absolute, axis=1)
+
+def push(
+    xp: ModuleType,
+    layout: Layout,
+    fixed: tuple[Wide, Wide],
+    tables: Tables,
+    batch: Batch,
+    earlier: tuple,
+) -> tuple:
+    """The second stage: what the batch adds to the rows of larger outer sets."""
+    (z, g), (h, unit, sinkless, by_level, largest) = fixed, earlier
+    sums = terms.outer_sums(layout, batch, z)
+    escaping = terms.assign(_escaping(xp, layout, sums, by_level), (..., 0, 0), sinkless)
     ceiling = power_of_two(xp, Wide.of(xp, largest).exponent + len(batch.free))
     parts = []
     for part in terms.two_parts(escaping, ceiling[..., None, None]):
@@ -68,13 +77,41 @@ def step(
     onward = Wide(product.mantissa, product.exponent + later.exponent).in_unit(xp, unit)
     pushed = -(parts[0] + parts[1]) * onward
     roundings = 2 * subsets.sums(xp, batch.is_real) + 2
+    coarse, fine = terms.two_parts(pushed, 2.0 ** (layout.outer + 2))
+    if xp is not np:
+        # An accelerator adds to a row in any order. On a fixed grid, the fine sums are exact too.
+        fine, _ = terms.two_parts(fine, 2.0 ** (2 * layout.outer - 49))
     return (
         h,
         rows,
-        terms.two_parts(pushed, 2.0 ** (layout.outer + 2)),
+        (coarse, fine),
         ((abs(pushed) * later.mantissa).sum(axis=2) * roundings).sum(),
         ((onward * later.mantissa).sum(axis=0) * largest).sum(),
     )
+
+
+STAGES = (recurrence, push)
+
+
+def _escaping(xp: ModuleType, layout: Layout, sums: Wide, by_level: list[Array]) -> Array:
+    """`[batch, slots, high subsets, low subsets]`: the terms, by the outer nodes that escape."""
+    low = low_nodes(len(sums.mantissa))
+
+    def summed(pairs: Pairs, signed: Array) -> Array:
+        escapes = terms.escapes(xp, sums, pairs)
+        left = xp.moveaxis(subsets.products(xp, escapes[low:]), 0, 2)
+        return left @ xp.moveaxis(signed * subsets.products(xp, escapes[:low]), 0, 3)
+
+    if (pairs := layout.pairs[0]).places is None:
+        return xp.concatenate(list(map(summed, layout.pairs, by_level)), axis=1)
+    # A pair T = U that fills a row has the term 0.
+    flat = xp.concatenate([signed.reshape(len(signed), -1) for signed in by_level], axis=1)
+    by_row, first, blocks = summed(pairs, xp.take(flat, pairs.places, axis=1)), 0, []
+    for batch, sets, subsets_of_each in (signed.shape for signed in by_level):
+        rows = sets * max(subsets_of_each // pairs.below.shape[1], 1)
+        own = by_row[:, first : (first := first + rows)]
+        blocks.append(own.reshape(batch, sets, -1, *own.shape[2:]).sum(axis=2))
+    return xp.concatenate(blocks, axis=1)
 
 
 def store(tables: Tables, batch: Batch, result: tuple) -> Tables:

@@ -1,6 +1,8 @@
 """Index tables for the pairs T <= U of sets of inner nodes."""
 
 import functools
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +26,17 @@ class Level(NamedTuple):
     below_pairs: Sets
     """Like `below`: the places of those pairs among all levels' `above`."""
     above_pairs: Sets
-    """Like `above`: the places of those pairs among all levels' `below`."""
+    """Like `above`: the places of those pairs among all of `Layout.pairs`."""
+
+
+class Pairs(NamedTuple):
+    """Sets U with equally many of their subsets T, which go through one matrix product each."""
+
+    slots: slice | Sets
+    below: Sets
+    """`[sets, subsets]`: the slots of the subsets."""
+    places: Sets | None
+    """Like `below`: the places of those pairs among all levels' `below`. None for a whole level."""
 
 
 class Layout(NamedTuple):
@@ -35,6 +47,8 @@ class Layout(NamedTuple):
     sets: Sets
     """The set in each slot."""
     levels: list[Level]
+    pairs: Sequence[Pairs] = ()
+    """All pairs T <= U, by level or in one table."""
 
     @property
     def size(self) -> int:
@@ -66,7 +80,8 @@ def low_nodes(free: int) -> int:
 
 
 @functools.lru_cache(maxsize=4)
-def layout_of(size: int, inner: int) -> Layout:
+def layout_of(size: int, inner: int, in_one_table: bool = False) -> Layout:
+    """`in_one_table` cuts the pairs into rows of one length, which makes a far shorter program."""
     groups = subsets.by_size(inner)
     sets = np.concatenate(groups)
     slot, ends = np.argsort(sets), np.cumsum([0, *map(len, groups)]).tolist()
@@ -77,19 +92,31 @@ def layout_of(size: int, inner: int) -> Layout:
     ]
     keys_below = [g[:, None] << inner | lower for g, lower in zip(groups, below, strict=True)]
     keys_above = [upper << inner | g for g, upper in zip(groups, above, strict=True)]
-    below_pairs, above_pairs = _places(keys_below, keys_above), _places(keys_above, keys_below)
+    slices = [slice(*pair) for pair in itertools.pairwise(ends)]
+    pairs = [
+        Pairs(own, np.ascontiguousarray(slot[lower]), None)
+        for own, lower in zip(slices, below, strict=True)
+    ]
+    by_level, keys = pairs, keys_below
+    if in_one_table:  # a set with few subsets fills its row with itself
+        width = 1 << inner // 2
+        filled = (np.pad(k, [(0, 0), (0, max(width - k.shape[1], 0))], "edge") for k in keys_below)
+        keys = [np.vstack([own.reshape(-1, width) for own in filled])]
+        upper, lower = np.divmod(keys[0], 1 << inner)
+        pairs = [Pairs(slot[upper[:, 0]], slot[lower], *_places(keys, keys_below))]
+    below_pairs, above_pairs = _places(keys_below, keys_above), _places(keys_above, keys)
     levels = [
         Level(
-            slice(ends[i], ends[i + 1]),
+            slices[i],
             free[i],
-            np.ascontiguousarray(slot[below[i]]),
+            by_level[i].below,
             slot[above[i]],
             np.ascontiguousarray(below_pairs[i]),
             above_pairs[i],
         )
         for i in range(inner + 1)
     ]
-    return Layout(inner, size - inner, sets, levels)
+    return Layout(inner, size - inner, sets, levels, pairs)
 
 
 def _places(wanted: list[Sets], among: list[Sets]) -> list[Sets]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxdag._runtime.hardware import Cost, Device
 from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import rounded_up
@@ -15,16 +16,17 @@ from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.halves.layout import Batch, Layout, layout_of, low_nodes
 
-_HOST_CELLS, _DEVICE_CELLS = 2**20, 2**26
-_FEWEST_FOR_ACCELERATOR = 22  # below, compiling takes longer than the work
+_HOST_CELLS = 2**20
+SHARE_FOR_BATCHES = 1 / 8  # of an accelerator's memory
+_BYTES_PER_CELL = 50  # of a compiled batch
+_SECONDS_PER_CELL = 8e-9  # of `work`, with NumPy on one core
+_COMPILATIONS = 6  # of a pass, in units of a usual program
 
 
-def suits_accelerator(size: int) -> bool:
-    if size < _FEWEST_FOR_ACCELERATOR:
-        return False
-    from jaxdag._runtime.compiling import on_cpu
-
-    return not on_cpu()
+def cost(layout: Layout, has_gradient: bool, table_bytes: float) -> Cost:
+    """The forecast by which the sums go to the CPU or to an accelerator."""
+    passes = 3.3 if has_gradient else 1
+    return Cost(_SECONDS_PER_CELL * work(layout) * passes, 0, _COMPILATIONS * passes, table_bytes)
 
 
 def work(layout: Layout) -> int:
@@ -40,60 +42,79 @@ def run(
     meter: Meter,
     *,
     backwards: bool,
-    with_jax: bool,
+    device: Device,
 ) -> Any:
-    """The tables after `kernel.step` and `kernel.store` on every batch."""
+    """The tables after `kernel.STAGES` and `kernel.store` on every batch.
+
+    A CPU uses NumPy, which saves compiling. An accelerator keeps the tables that it returns.
+    """
     groups = list(enumerate(subsets.by_size(layout.outer)))[:: -1 if backwards else 1]
-    if with_jax:
-        return _run_with_jax(kernel, layout, fixed, tables, groups, meter)
+    if device.is_accelerator:
+        return _run_compiled(kernel, layout, fixed, tables, groups, meter, device)
     reuse_freed_memory()
+
+    def step(batch: Batch) -> Any:
+        result = None
+        for stage in kernel.STAGES:
+            result = stage(np, layout, fixed, tables, batch, result)
+        return result
+
     for taken, rows in groups:
         free = layout.outer - taken
         batches = list(_batches(layout, rows, free, max(_HOST_CELLS // _cells(layout, free), 1)))
-        step = partial(kernel.step, np, layout, fixed, tables)
         for batch, result in zip(batches, in_order(step, batches), strict=True):
             tables = kernel.store(tables, batch, result)
             meter.advance(len(batch.rows) * _cells(layout, free))
     return tables
 
 
-def _run_with_jax(
-    kernel: ModuleType, layout: Layout, fixed: Any, tables: Any, groups: list, meter: Meter
-) -> Any:
-    import jax
-
-    from jaxdag._runtime.compiling import wide_types
-
-    step = _compiled(kernel, layout.size, layout.inner)
-    with wide_types():
-        fixed, tables = jax.device_put((fixed, tables))
-        for taken, rows in groups:
-            # Three shapes serve all sizes.
-            free, stride = layout.outer - taken, layout.outer // 4 + 1
-            slots = layout.outer - min(taken // stride, 2) * stride
-            length = min(
-                max(_DEVICE_CELLS // _cells(layout, slots), 1), 1 << layout.outer >> 2 or 1
-            )
-            for batch in _batches(layout, rows, free, length):
-                tables = jax.block_until_ready(
-                    step(fixed, tables, _padded(layout, batch, slots, length))
-                )
-                meter.advance(len(batch.rows) * _cells(layout, free))
-        return jax.device_get(tables)
+def compiled_shapes(layout: Layout, device: Device) -> list[tuple[int, int]]:
+    """For each size of outer set, the free nodes and length of its batches: one of three shapes."""
+    stride, shapes = layout.outer // 4 + 1, []
+    cells = min(8 * device.cells, SHARE_FOR_BATCHES * device.memory / _BYTES_PER_CELL)
+    for taken in range(layout.outer + 1):
+        slots = layout.outer - min(taken // stride, 2) * stride
+        length = min(max(int(cells // _cells(layout, slots)), 1), 1 << layout.outer >> 2 or 1)
+        shapes.append((slots, length))
+    return shapes
 
 
 @functools.cache
-def _compiled(kernel: ModuleType, size: int, inner: int) -> Callable:
+def programs(kernel: ModuleType, size: int, inner: int) -> list[Callable]:
+    """Each stage on its own, since the time to compile one program grows fast with its length."""
     import jax.numpy as jnp
 
     from jaxdag._runtime.compiling import compiled
 
-    def step(fixed: Any, tables: Any, batch: Batch) -> Any:
-        return kernel.store(
-            tables, batch, kernel.step(jnp, layout_of(size, inner), fixed, tables, batch)
-        )
+    def program(stage: Callable) -> Callable:
+        bound = partial(stage, jnp, layout_of(size, inner, in_one_table=True))
+        return compiled()(functools.wraps(stage, ["__name__"])(lambda *own: bound(*own)))
 
-    return compiled(step, donate=["tables"])
+    return [*map(program, kernel.STAGES), compiled(donate=["tables"])(kernel.store)]
+
+
+def _run_compiled(
+    kernel: ModuleType,
+    layout: Layout,
+    fixed: Any,
+    tables: Any,
+    groups: list,
+    meter: Meter,
+    device: Device,
+) -> Any:
+    import jax
+
+    *stages, store = programs(kernel, layout.size, layout.inner)
+    shapes = compiled_shapes(layout, device)
+    for taken, rows in groups:
+        free, (slots, length) = layout.outer - taken, shapes[taken]
+        for batch in _batches(layout, rows, free, length):
+            padded, result = _padded(layout, batch, slots, length), None
+            for stage in stages:
+                result = stage(fixed, tables, padded, result)
+            tables = jax.block_until_ready(store(tables, padded, result))
+            meter.advance(len(batch.rows) * _cells(layout, free))
+    return tables
 
 
 def _cells(layout: Layout, free: int) -> int:

@@ -1,6 +1,7 @@
 """The factors that the backward and the forward kernel share."""
 
 import functools
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.wide import Array, Wide, divisor
 from jaxdag.dags import subsets
-from jaxdag.dags.halves.layout import Batch, Layout, Level, low_nodes
+from jaxdag.dags.halves.layout import Batch, Layout, Level, Pairs, low_nodes
 from jaxdag.dags.parent_sums import place
 
 
@@ -35,17 +36,45 @@ def later_rows(xp: ModuleType, batch: Batch) -> Array:
     return batch.rows + subsets.sums(xp, batch.is_real << batch.free)
 
 
-def inner_products(xp: ModuleType, layout: Layout, batch: Batch, level: Level, z: Wide) -> Wide:
-    """`[batch, supersets U, sets T]`: the product of -z_v(T) over v in U - T."""
-    sums = z.at(inner_places(layout, batch, level))
-    signed = Wide(-sums.mantissa, sums.exponent)
-    return subsets.wide_products(xp, signed).map(lambda table: table.swapaxes(0, 1))
+def inner_products(
+    xp: ModuleType, layout: Layout, batch: Batch, z: Wide
+) -> Callable[[Level], Wide]:
+    """For a level, `[batch, supersets U, sets T]`: the product of -z_v(T) over v in U - T."""
+
+    def by_doubling(level: Level) -> Wide:
+        sums = z.at(inner_places(layout, batch, level))
+        signed = Wide(-sums.mantissa, sums.exponent)
+        return subsets.wide_products(xp, signed).map(lambda table: table.swapaxes(0, 1))
+
+    if layout.pairs[0].places is None:
+        return by_doubling
+
+    # Taking each product on its own is more arithmetic, but one short kernel serves all levels.
+    upper = np.concatenate([layout.sets[level.above].ravel() for level in layout.levels])
+    lower = np.concatenate(
+        [np.resize(layout.sets[own.slots], own.above.size) for own in layout.levels]
+    )
+    sets, added = batch.rows[:, None] << layout.inner | lower, xp.asarray(upper - lower)
+    products = Wide(xp.ones(sets.shape), xp.zeros(sets.shape, np.int64))
+    for node in range(layout.inner):
+        sums, is_added = z.at(place(layout.size, node, sets & ~(1 << node))), added >> node & 1 == 1
+        products = products.times(
+            Wide(xp.where(is_added, -sums.mantissa, 1), sums.exponent * is_added)
+        )
+
+    def of_level(level: Level) -> Wide:
+        first = sum(own.above.size for own in layout.levels if own.slots.start < level.slots.start)
+        return products.map(
+            lambda all_: all_[:, first : first + level.above.size].reshape(-1, *level.above.shape)
+        )
+
+    return of_level
 
 
-def escapes(xp: ModuleType, sums: Wide, level: Level) -> Array:
+def escapes(xp: ModuleType, sums: Wide, pairs: Pairs) -> Array:
     """`[free nodes, batch, sets U, subsets T]`: 1 - z_v(T) / z_v(U)."""
-    whole = sums.at((..., level.slots, None))
-    part = sums.map(lambda table: xp.take(table, level.below, axis=-1))
+    whole = sums.at((..., pairs.slots, None))
+    part = sums.map(lambda table: xp.take(table, pairs.below, axis=-1))
     rest = whole.mantissa - part.in_unit(xp, whole.exponent)
     rest /= divisor(xp, whole.mantissa)
     return rest
@@ -58,7 +87,7 @@ def two_parts(values: Array, ceiling: Array) -> tuple[Array, Array]:
     if not isinstance(coarse, np.ndarray):
         from jax import lax
 
-        coarse = lax.reduce_precision(coarse, 11, 52)  # or the compiler cancels the shift
+        coarse = lax.optimization_barrier(coarse)  # or the compiler cancels the shift
     coarse -= shift
     return coarse, values - coarse
 

@@ -1,19 +1,27 @@
 """The normalising constant and the edge probabilities, with bounds on their rounding."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from types import ModuleType
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import ROUNDING, Wide, divisor
+from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
+from jaxdag._runtime import placement
+from jaxdag._runtime.hardware import CPU, Device
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
-from jaxdag.dags.halves import backward, forward, passes
+from jaxdag.dags.halves import backward, forward, passes, terms
 from jaxdag.dags.halves.layout import Layout, inner_nodes, layout_of, low_nodes
 from jaxdag.dags.parent_sums import ParentSums
+
+_ALWAYS_IN_NUMPY = 1.0  # seconds; a shorter job could not repay any compilation
 
 
 @dataclass(frozen=True)
@@ -23,31 +31,38 @@ class Totals:
     sums: ParentSums
     layout: Layout
     tables: backward.Tables
-    with_jax: bool
+    """On the device, like `z`."""
+    z: Wide
+    device: Device
+    log_scaled_total: float
 
     @classmethod
     def of(
-        cls, sums: ParentSums, meter: Meter, *, gradient: bool = False, with_jax: bool | None = None
+        cls, sums: ParentSums, meter: Meter, *, gradient: bool = False, device: Device | None = None
     ) -> Self:
         layout = layout_of(sums.size, inner_nodes(sums.size))
-        shape = (1 << layout.outer, 1 << layout.inner)
-        extras = [np.zeros(len(sums.table.mantissa)), np.zeros(shape)] if gradient else [None] * 2
-        if with_jax is None:
-            with_jax = passes.suits_accelerator(sums.size)
+        shape, entries = (1 << layout.outer, 1 << layout.inner), len(sums.table.mantissa)
+        table_bytes = (16 + 8 * gradient) * entries + (16 + 32 * gradient) * math.prod(shape)
+        needed = table_bytes / (1 - passes.SHARE_FOR_BATCHES)
+        if device is None:
+            cost = passes.cost(layout, gradient, needed)
+            device = placement.choose(cost) if cost.core_seconds > _ALWAYS_IN_NUMPY else CPU
         meter.expect(passes.work(layout) * (1 + gradient))
-        tables = backward.Tables(Wide.zeros(shape), *extras)
-        tables = passes.run(
-            backward, layout, sums.table, tables, meter, backwards=True, with_jax=with_jax
-        )
-        return cls(sums, layout, tables, with_jax)
+        with _arrays_on(device) as xp:
+            if device.is_accelerator:
+                placement.require_room(f"the sums over {sums.size} nodes", needed)
+            extras = [xp.zeros(entries), xp.zeros(shape)] if gradient else [None] * 2
+            z, g = (
+                sums.table.map(xp.asarray),
+                Wide(xp.zeros(shape), xp.full(shape, ZERO_EXPONENT, np.int64)),
+            )
+            tables = backward.Tables(g, *extras)
+            tables = passes.run(backward, layout, z, tables, meter, backwards=True, device=device)
+            return cls(sums, layout, tables, z, device, tables.g.at((0, 0)).log())
 
     @property
     def log_total(self) -> float:
         return self.sums.log_scale + self.log_scaled_total
-
-    @property
-    def log_scaled_total(self) -> float:
-        return self.tables.g.at((0, 0)).log()
 
     @property
     def log_error(self) -> float:
@@ -65,36 +80,39 @@ class Totals:
 
     def run_forward(self, meter: Meter) -> forward.Tables:
         g = self.tables.g
-        coarse, fine, h = (np.zeros(g.mantissa.shape) for _ in range(3))
-        fine[0, 0] = 1 / g.mantissa[0, 0]
-        start = forward.Tables((coarse, fine), h, np.zeros(()), np.zeros(()))
-        fixed = (self.sums.table, g)
-        return passes.run(
-            forward, self.layout, fixed, start, meter, backwards=False, with_jax=self.with_jax
-        )
+        with _arrays_on(self.device) as xp:
+            coarse, fine, h = (xp.zeros(g.mantissa.shape) for _ in range(3))
+            fine = terms.assign(fine, (0, 0), 1 / g.mantissa[0, 0])
+            start = forward.Tables((coarse, fine), h, xp.zeros(()), xp.zeros(()))
+            return passes.run(
+                forward, self.layout, (self.z, g), start, meter, backwards=False, device=self.device
+            )
 
     def edge_probabilities(self, meter: Meter) -> tuple[NDArray[np.float64], float]:
         """`[parent, child]`, and a bound on the error of each. It needs the `gradient`."""
         layout, ahead = self.layout, self.run_forward(meter)
-        closed = ahead.h * self.tables.g.mantissa
-        column = partial(self._into, layout.in_mask_order(closed))
+        h, g, sole_root, spread, outer_terms = map(
+            np.asarray, (ahead.h, self.tables.g.mantissa, *self.tables[1:], ahead.outer_terms)
+        )
+        closed = h * g
+        column = partial(self._into, layout.in_mask_order(closed), sole_root)
         tasks = [partial(column, node) for node in range(layout.size)]
         table = np.column_stack(run_all(tasks, meter, small=layout.size < 16))
 
         roundings = (
             4 * _inner_roundings(layout) * 3**layout.inner
-            + (abs(closed) * (self.tables.spread + 2)).sum()
-            + ahead.outer_terms
+            + (abs(closed) * (spread + 2)).sum()
+            + outer_terms
         )
         error = 1.02 * ROUNDING * float(roundings) + 4 * self.sums.error(self.log_scaled_total)
         return table.clip(0, 1), min(error + self.sums.score_variation(self.log_scaled_total), 1.0)
 
-    def _into(self, closed: NDArray, node: int) -> NDArray[np.float64]:
+    def _into(self, closed: NDArray, sole_root: NDArray, node: int) -> NDArray[np.float64]:
         """Given the set T of a node's non-descendants, its parents are drawn freely within T."""
         size = self.layout.size
         own = slice(node << (size - 1), (node + 1) << (size - 1))
         z = self.sums.table.at(own)
-        chances = closed.reshape(-1, 2, 1 << node)[:, 0].ravel() * self.tables.sole_root[own]
+        chances = closed.reshape(-1, 2, 1 << node)[:, 0].ravel() * sole_root[own]
         chances /= divisor(np, z.mantissa)
         probabilities = np.zeros(size - 1)
         for bit in range(size - 1):
@@ -103,6 +121,20 @@ class Totals:
                 rest *= chance
                 probabilities[bit] += rest.sum()
         return np.insert(probabilities, node, 0)
+
+
+@contextmanager
+def _arrays_on(device: Device) -> Iterator[ModuleType]:
+    """Yields `numpy` for a CPU, without importing JAX, and `jax.numpy` for an accelerator."""
+    if not device.is_accelerator:
+        yield np
+        return
+    import jax.numpy as jnp
+
+    from jaxdag._runtime.compiling import wide_types
+
+    with placement.placed(device), wide_types():
+        yield jnp
 
 
 def _inner_roundings(layout: Layout) -> int:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.choices import choose
 from jaxdag._numerics.wide import ROUNDING
+from jaxdag._runtime.hardware import CPU
 from jaxdag._runtime.progress import Meter
 from jaxdag.dags import subsets
 from jaxdag.dags.halves.totals import Totals
@@ -24,7 +25,7 @@ class InclusionExclusion:
 
     def __init__(self, sums: ParentSums, meter: Meter) -> None:
         # This can run within a callback, where JAX must not.
-        totals, size = Totals.of(sums, meter, with_jax=False), sums.size
+        totals, size = Totals.of(sums, meter, device=CPU), sums.size
         self._sums, self._g = sums, totals.tables.g.map(totals.layout.in_mask_order)
         self.log_scaled_total = totals.log_scaled_total
         terms = min(float(totals.run_forward(meter).all_terms), 3**size)

@@ -1,4 +1,4 @@
-"""The loop that buys pairs of runs until the interval is narrow enough."""
+"""Draws pairs of forward and reverse runs until the interval is narrow enough."""
 
 import itertools
 import math
@@ -7,7 +7,6 @@ from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
@@ -18,11 +17,11 @@ from jaxdag._runtime.records import Record
 from jaxdag._runtime.workers import run_all
 from jaxdag.orders.anneal import runs
 from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
-from jaxdag.orders.chain_costs import relaxation_pays
+from jaxdag.orders.chain_costs import annealing_pairs, relaxation_pays
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
 from jaxdag.orders.polytope.constraints import Constraints
-from jaxdag.orders.polytope.lattice import Lattice
+from jaxdag.orders.polytope.lattice import MOST_DRAWS, Lattice
 from jaxdag.orders.relaxations.relaxation import Relaxation
 
 _PILOT_NOISE = 2.0
@@ -38,14 +37,18 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     sides = [partial(side, parts, lattice, job.branch()) for side in (_outer_side, _inner_end)]
     (relaxation, path, outer, schedule, difficulty), inner = run_all(sides, meter)
     known = Factor.product([relaxation.volume, Factor.of_factorials(sizes)])
-    evidence = _Evidence(Bets(job.delta), known.log_value, lattice.log_bias(sizes) + known.radius)
+    evidence = _Evidence(
+        Bets(lattice.delta_for_ideal_draws(job.delta)),
+        known.log_value,
+        lattice.log_bias(sizes) + known.radius,
+    )
     job.offer(evidence.as_factor)
-    past, lanes = outer.sweeps + inner.sweeps, path.tile.lanes
+    past, lanes = outer.sweeps + inner.sweeps, path.lanes
 
     for name in map("round {}".format, itertools.count()):
         allowed = job.log_error - evidence.error
-        if allowed < job.log_error / 2:
-            raise TooLargeError("epsilon is too small for float64 weights: raise it")
+        if allowed < job.log_error / 2 or meter.done > MOST_DRAWS:
+            raise TooLargeError("epsilon is too small for 64-bit numbers: raise it")
         if (shortfall := evidence.bets.shortfall(allowed)) <= 0:
             break
         plan = partial(_plan, schedule, shortfall, allowed, difficulty, past, lanes)
@@ -98,12 +101,16 @@ def _outer_side(
     poset, relaxation = graphs.side_by_side(parts), Relaxation.cube(parts)
     if relaxation_pays(poset, job.log_error, job.delta):
         relaxation = Relaxation.search(parts, 0, job)
-    path, end = relaxation.path(lattice), runs.End.of(len(poset), relaxation.kept, lattice)
+    wanted = annealing_pairs(job.log_error, job.delta)
+    path = relaxation.path(lattice, wanted)
+    end = runs.End.of(len(poset), relaxation.kept, lattice, wanted)
 
     def pilot() -> Record:
         sweeps, points = end.trial(job.rng, job.meter)
         guess = Schedule.first_guess(lattice.top, max(map(len, parts)), graphs.height(poset))
-        schedule, difficulty = _pilot(path, guess, np.tile(points, 2), job.rng, job.meter)
+        schedule, difficulty = _pilot(
+            path, guess, [points] * end.draws_per_batch, job.rng, job.meter
+        )
         return sweeps, difficulty, *astuple(schedule)
 
     sweeps, difficulty, *fields = job.run.keep("pilot", pilot, job.meter)
@@ -112,19 +119,21 @@ def _outer_side(
 
 def _inner_end(parts: Sequence[graphs.Adjacency], lattice: Lattice, job: Job) -> runs.End:
     poset = graphs.side_by_side(parts)
-    end = runs.End.of(len(poset), graphs.edge_array(poset), lattice)
+    end = runs.End.of(
+        len(poset), graphs.edge_array(poset), lattice, annealing_pairs(job.log_error, job.delta)
+    )
     (sweeps,) = job.run.keep("coalescence", lambda: end.trial(job.rng, job.meter)[:1], job.meter)
     return replace(end, sweeps=sweeps)
 
 
 def _pilot(
-    path: Constraints, schedule: Schedule, start: NDArray, rng: np.random.Generator, meter: Meter
+    path: Constraints, schedule: Schedule, starts: list, rng: np.random.Generator, meter: Meter
 ) -> tuple[Schedule, float]:
     """A tuned schedule, and its difficulty: noise times sweeps, which is nearly constant."""
     rounds = 0
     while True:
-        log_weights = runs.log_weights(path, schedule, start, True, rng, meter)
-        totals = log_weights.sum(axis=0)
+        log_weights = runs.log_weights(path, schedule, starts, True, rng, meter)
+        totals = log_weights[-1]
         alive = totals[np.isfinite(totals)]
         noise = alive.var() / 2 + len(totals) / len(alive) - 1 if len(alive) > 8 else math.inf
         schedule, rounds = schedule.evened([variation(log_weights)]), rounds + 1

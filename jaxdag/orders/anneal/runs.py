@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,8 @@ from jaxdag._runtime.workers import run_all
 from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.polytope.perfect import perfect_points, trial_coalescence
-from jaxdag.orders.polytope.replicas import Replicas
+from jaxdag.orders.polytope.perfect import settled_bounds, trial_coalescence
+from jaxdag.orders.polytope.replicas import anneal
 
 
 @dataclass(frozen=True)
@@ -21,41 +22,41 @@ class End:
     """One end of the path, where runs start from perfect samples."""
 
     constraints: Constraints
-    is_cube: bool
     sweeps: int = 0
     """How far back those start."""
 
     @classmethod
-    def of(cls, size: int, edges: NDArray, lattice: Lattice) -> "End":
-        return cls(Constraints.build(size, edges, lattice), not len(edges))
+    def of(cls, size: int, edges: NDArray, lattice: Lattice, wanted: float) -> "End":
+        return cls(Constraints.build(size, edges, lattice, wanted=wanted))
 
-    def trial(self, rng: np.random.Generator, meter: Meter) -> tuple[int, NDArray]:
-        """A value for `sweeps`, and half a batch of points that is good enough for a pilot."""
-        if self.is_cube:
+    @property
+    def draws_per_batch(self) -> int:
+        return self.constraints.lanes // self.constraints.pairs
+
+    def trial(self, rng: np.random.Generator, meter: Meter) -> tuple[int, Any]:
+        """A value for `sweeps`, and points like those of `draw` that will do for a pilot."""
+        if not self.constraints.edges:
             return 0, self.draw(rng, meter)
         return trial_coalescence(self.constraints, rng, meter)
 
-    def draw(self, rng: np.random.Generator, meter: Meter) -> NDArray:
-        """The points for half a batch."""
+    def draw(self, rng: np.random.Generator, meter: Meter) -> Any:
+        """Perfect samples, as `[elements, pairs]`."""
         own = self.constraints
-        if self.is_cube:
-            return rng.integers(0, own.lattice.top + 1, (own.size, own.tile.lanes // 2))
-        return perfect_points(own, rng, meter, self.sweeps)
+        if not own.edges:
+            return rng.integers(0, own.lattice.top + 1, (own.size, own.pairs), own.lattice.dtype)
+        return settled_bounds(own, rng, meter, self.sweeps)[0].lowest()
 
 
 def log_weights(
     path: Constraints,
     schedule: Schedule,
-    start: NDArray,
+    starts: list[Any],
     forward: bool,
     rng: np.random.Generator,
     meter: Meter,
 ) -> NDArray[np.float64]:
-    """`[windows, lanes]`, in the order in which they ran."""
-    replicas = Replicas(path, start, meter)
-    replicas.reseed(rng)
-    windows = range(WINDOWS) if forward else reversed(range(WINDOWS))
-    return np.array([replicas.anneal(*schedule.window(w), forward=forward) for w in windows])
+    """`[windows, lanes]`: the log weights after each window, in the order in which they ran."""
+    return anneal(path, starts, *schedule.steps(), WINDOWS, forward, rng, meter)
 
 
 def pair(
@@ -67,18 +68,16 @@ def pair(
     rng: np.random.Generator,
 ) -> Record:
     """`[2, lanes]` log weights of runs from the outer end and the inner, and their `variation`."""
-    draws = [partial(end.draw, own, meter) for end in ends[::-1] for own in rng.spawn(2)]
-    halves = run_all(draws, meter)  # the slower first
-    starts = zip([halves[2:], halves[:2]], [True, False], rng.spawn(2), strict=True)
-    tasks = [
-        partial(log_weights, path, schedule, np.hstack(s), way, own, meter)
-        for s, way, own in starts
-    ]
+    each = ends[0].draws_per_batch
+    draws = [partial(end.draw, own, meter) for end in ends[::-1] for own in rng.spawn(each)]
+    points = run_all(draws, meter)  # the slower first
+    starts = zip([points[each:], points[:each]], [True, False], rng.spawn(2), strict=True)
+    tasks = [partial(log_weights, path, schedule, *start, meter) for start in starts]
     forward, reverse = run_all(tasks, meter)
-    return np.array([forward.sum(axis=0), reverse.sum(axis=0)]), *variation(forward)
+    return np.array([forward[-1], reverse[-1]]), *variation(forward)
 
 
 def rounding_error(path: Constraints, schedule: Schedule, totals: NDArray) -> float:
     """Bounds the float64 error in any one of these runs' log weights."""
     largest = float(np.abs(totals[np.isfinite(totals)]).max(initial=0))
-    return 2.0**-50 * (path.size + largest) * (schedule.sweeps + path.tile.rows)
+    return 2.0**-50 * (path.size + largest) * (schedule.sweeps + path.size)

@@ -27,12 +27,11 @@ class Schedule:
     def lasting(self, sweeps: float) -> Self:
         return replace(self, sweeps=WINDOWS * max(1, math.ceil(sweeps / WINDOWS)))
 
-    def window(self, index: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        """The radii before, between and after the window's sweeps, and which sweeps reflect."""
-        length = self.sweeps // WINDOWS
-        wide, tight = np.round(self.knots[index : index + 2])
-        radii = np.linspace(wide, tight, length + 1).round().astype(np.int64)
-        return radii, (index * length + np.arange(length)) % self.redraw_every != 0
+    def steps(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """The radii before, between and after the sweeps, and which sweeps reflect."""
+        ends = np.arange(WINDOWS + 1) * (self.sweeps // WINDOWS)
+        radii = np.interp(np.arange(self.sweeps + 1), ends, self.knots.round()).round()
+        return radii.astype(np.int64), np.arange(self.sweeps) % self.redraw_every != 0
 
     def evened(self, batches: Sequence[tuple[int, NDArray]]) -> Self:
         """Moves the knots so that the windows vary equally, given each batch's `variation`."""
@@ -47,7 +46,10 @@ class Schedule:
 
 
 def variation(log_weights: NDArray) -> tuple[int, NDArray[np.float64]]:
-    """Of `[windows, runs]`: the runs that survived, and each window's squared deviations."""
-    survivors = log_weights[:, np.isfinite(log_weights).all(axis=0)]
+    """The runs that survived, and the squared deviations of their gains in each window.
+
+    `log_weights[windows, runs]` has the totals after each window.
+    """
+    survivors = np.diff(log_weights[:, np.isfinite(log_weights[-1])], axis=0, prepend=0)
     means = survivors.sum(axis=1, keepdims=True) / max(survivors.shape[1], 1)
     return survivors.shape[1], ((survivors - means) ** 2).sum(axis=1)

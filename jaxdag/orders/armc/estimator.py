@@ -35,6 +35,7 @@ _NEAR_SECONDS, _FAR_SECONDS = 0.3, 30
 _SECONDS_PER_STEP = 3.5e-8
 _ROUNDING_SHARE = 0.01  # of the error
 _DELTA_SHARE = 0.7  # the rule is so tight that a count of misses could not confirm all of delta
+_PARTIAL_SHARE = 1 - _DELTA_SHARE  # for the intervals of a run that is stopped
 _TASKS = 64
 
 
@@ -70,7 +71,9 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
         if not (finished := job.run.finished("trials")):
             return Factor.between(-math.inf, known.log_upper)
         hits, trials = map(sum, zip(*finished, strict=True))
-        bounds = np.divide(poisson_interval(hits, job.delta / _TASKS), job.rng.gamma(trials))
+        bounds = np.divide(
+            poisson_interval(hits, _PARTIAL_SHARE * job.delta / _TASKS), job.rng.gamma(trials)
+        )
         relative, absolute = rounding_errors(len(poset))
         lower = math.log(low) - relative if (low := bounds[0] - absolute) > 0 else -math.inf
         upper = min(math.log(bounds[1] + absolute) + relative, 0)
@@ -156,8 +159,10 @@ def _trials(sampler: Trials, successes: int, job: Job) -> int:
     """The trials of several streams add up to those of one stream that waits for all successes."""
 
     def wait_for(share: int, rng: np.random.Generator) -> tuple[int, int]:
+        batches = sampler.batches(rng)
+
         def draw(missing: int) -> np.ndarray:
-            outcomes = sampler.outcomes(rng)
+            outcomes = next(batches)
             job.meter.advance(0)
             job.meter.tick(min(int(outcomes.sum()), missing))
             return outcomes

@@ -1,19 +1,19 @@
 """Tests samples of a partition relaxation against the relations that it dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
 from jaxdag._numerics.random_bits import Stream
-from jaxdag._runtime.compiling import compiled, wide_types
+from jaxdag._runtime.compiling import compiled
 from jaxdag._runtime.shapes import padded
+from jaxdag.orders.armc.points import Tables, TraceBack, trace
 from jaxdag.orders.exact.kept import Component
-from jaxdag.orders.exact.traceback import Tables, TraceBack, trace
 
 
-@compiled
+@compiled()
 def _obeys(tables: Tables, dropped: Array, stream: Stream) -> Array:
     points = trace(tables, stream)
     return (points[dropped[:, 0]] <= points[dropped[:, 1]]).all(axis=0)
@@ -30,8 +30,14 @@ class Trials:
         self._dropped = np.zeros((padded(len(dropped), 128, 4), 2), np.int32)
         self._dropped[: len(dropped)] = self._sampler.row_of[dropped]
 
-    def outcomes(self, rng: np.random.Generator) -> NDArray[np.bool_]:
-        """Whether each of a batch of samples obeys the dropped relations."""
-        stream = self._sampler.new_stream(rng)
-        with wide_types():
-            return np.asarray(_obeys(self._sampler.tables.here(), self._dropped, stream))
+    def batches(self, rng: np.random.Generator) -> Iterator[NDArray[np.bool_]]:
+        """Yields whether each of a batch of samples obeys the dropped relations.
+
+        The rate of success is unknown, so an accelerator's batches grow with the trials so far.
+        """
+        trials = 0
+        while True:
+            stream = self._sampler.new_stream(rng, padded(trials / 2, 1024, 16))
+            outcomes = np.asarray(_obeys(self._sampler.tables.here(), self._dropped, stream))
+            trials += len(outcomes)
+            yield outcomes

@@ -4,15 +4,17 @@ Planning a small poset takes longer than counting it, so this plans next to noth
 leaves of one side, and gives each other element a bit of its own.
 """
 
-import importlib
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from jaxdag._graphs import graphs
 from jaxdag._numerics.residues import from_residues
+from jaxdag._runtime import placement
+from jaxdag._runtime.hardware import Cost
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.shapes import rounded_up
@@ -27,6 +29,7 @@ _MOST_ELEMENTS, _MOST_LEAVES = 64, 32
 _FEWEST_POSETS, _POSETS_AT_ONCE = 8, 1024
 _MOST_IDEALS, _IDEALS_AT_ONCE = 2**21, 2**24  # by the bound, which is some ten times the truth
 _WORTH_COMPILING = 2**26
+_SECONDS_PER_IDEAL = 5e-9  # of the bound
 _FORECAST_WIDEST = 2**17
 _BYTES_NEEDED = 1e9
 
@@ -93,8 +96,7 @@ def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dic
     primes = large_primes(rounded_up(primes_needed(log_largest), 2))
     numbers = Residues.modulo(primes, _MOST_ELEMENTS + 1)
 
-    if on_device := total > _WORTH_COMPILING:
-        importlib.import_module("jax")  # so that the batches are spread over its devices
+    on_device, where = total > _WORTH_COMPILING, ExitStack()
 
     def sweep(batch: list[_Small], _: object) -> tuple[Array]:
         volumes = _volumes(batch, numbers, on_device)
@@ -102,7 +104,16 @@ def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dic
         return (volumes,)
 
     counts, batches = {}, list(_batches(small))
-    with Run(("orders.count_many", small), 0) as run, Meter("counting", options.progress) as meter:
+    with (
+        Run(("orders.count_many", small), 0) as run,
+        Meter("counting", options.progress) as meter,
+        where,
+    ):
+        if on_device:
+            cost = Cost(
+                _SECONDS_PER_IDEAL * total, 1000 * len(batches), programs=4, tasks=len(batches)
+            )
+            where.enter_context(placement.placed(placement.choose(cost)))
         meter.expect(total)
         swept = run.spread("small posets", sweep, batches, np.random.default_rng(0), meter)
     for batch, (volumes,) in zip(batches, swept, strict=True):
@@ -160,6 +171,6 @@ def _volumes(batch: list[_Small], numbers: Residues, on_device: bool) -> Array:
     else:
         sweep = HostSweep(masks, numbers, first)
     for size in range(1, len(batch[0].needs) + 1):
-        for _ in sweep.grow(size, sweep.moves()):
+        for _ in sweep.grow(size):
             pass
     return sweep.layer().value[1:, 0].copy()

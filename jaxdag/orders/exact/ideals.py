@@ -10,6 +10,8 @@ import numpy as np
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
 from jaxdag._numerics.residues import from_residues
+from jaxdag._runtime import placement
+from jaxdag._runtime.hardware import Cost
 from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.chains import few_chains
@@ -58,12 +60,14 @@ class IdealPlan:
         return math.ceil(primes / columns) * min(self._engine_seconds(columns))
 
     def fits(self, widest: float, columns: int) -> bool:
-        """Whether two layers of this many ideals fit, with room for padding and for the moves."""
+        return self._bytes(widest, columns) <= self.max_memory and widest <= _MOST_IDEALS_IN_A_LAYER
+
+    def _bytes(self, widest: float, columns: int) -> float:
+        """For two layers of this many ideals, with room for padding and for the moves."""
         arrays = (
             8 * len(self.masks.guard) + 4 * len(self.masks.unit) + 8 * self.padded_stages * columns
         )
-        bytes_needed = widest * (2.5 * arrays + 80)
-        return bytes_needed <= self.max_memory and widest <= _MOST_IDEALS_IN_A_LAYER
+        return widest * (2.5 * arrays + 80)
 
     def log_count(self, meter: Meter, keep: Callable[[Layer], None] | None = None) -> Factor:
         """`keep` is shown each layer."""
@@ -91,29 +95,37 @@ class IdealPlan:
         self, numbers: Numbers, meter: Meter, keep: Callable[[Layer], None] | None = None
     ) -> Array:
         """The volume of the order polytope."""
-        sweep = self._start(numbers)
+        columns, empty_ideal = len(numbers.one), np.zeros((1, len(self.masks.guard)), np.uint64)
+        on_host, compiled = self._engine_seconds(columns)
+        if on_host <= compiled:
+            first = first_layer(self.masks, numbers, self.core.stages, empty_ideal)
+            return self._run(HostSweep(self.masks, numbers, first), columns, meter, keep)
+        from jaxdag.orders.exact.on_device import DeviceSweep  # imports JAX, which takes a while
+
+        launches = 30 * len(self.core.successors) * self.core.stages
+        cost = Cost(compiled, launches, 2, self._bytes(self.widest, columns), tasks=1)
+        with placement.placed(placement.choose(cost)):
+            first = first_layer(self.masks, numbers, self.padded_stages, empty_ideal)
+            sweep = DeviceSweep(self.masks, numbers, first, self.widest)
+            return self._run(sweep, columns, meter, keep)
+
+    def _run(
+        self,
+        sweep: "HostSweep | DeviceSweep",
+        columns: int,
+        meter: Meter,
+        keep: Callable[[Layer], None] | None,
+    ) -> Array:
         for size in range(1, len(self.core.successors) + 1):
             if keep:
                 keep(sweep.layer())
-            moves = sweep.moves()
-            if not self.fits(len(moves), len(numbers.one)):
+            if not self.fits(sweep.next_size, columns):
                 raise too_large(self.core.whole_size, self.max_memory)
-            for ideals in sweep.grow(size, moves):
+            for ideals in sweep.grow(size):
                 meter.advance(ideals)
         if keep:
             keep(sweep.layer())
         return sweep.layer().value[1, self.core.stages - 1].copy()
-
-    def _start(self, numbers: Numbers) -> "HostSweep | DeviceSweep":
-        empty_ideal = np.zeros((1, len(self.masks.guard)), np.uint64)
-        on_host, on_device = self._engine_seconds(len(numbers.one))
-        if on_host <= on_device:
-            first = first_layer(self.masks, numbers, self.core.stages, empty_ideal)
-            return HostSweep(self.masks, numbers, first)
-        from jaxdag.orders.exact.on_device import DeviceSweep  # imports JAX, which takes a while
-
-        first = first_layer(self.masks, numbers, self.padded_stages, empty_ideal)
-        return DeviceSweep(self.masks, numbers, first, self.widest)
 
     @property
     def floats(self) -> Plain | Wide:

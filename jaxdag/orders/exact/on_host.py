@@ -17,12 +17,12 @@ class HostSweep:
         self._layer = first
         self._older_children = np.zeros(1, np.uint64)
         self._chunk = max(1, _CELLS_PER_CHUNK // (len(masks.unit) * self._layer.value[0].size))
+        self.next_size = len(moves(first.children))
+        """The ideals of the next layer."""
 
-    def moves(self) -> Array:
-        return moves(self._layer.children)
-
-    def grow(self, size: int, layer_moves: Array) -> Iterator[int]:
+    def grow(self, size: int) -> Iterator[int]:
         """Replaces the layer by the next, and yields the number of ideals in each chunk."""
+        layer_moves = moves(self._layer.children)
         known = (self._masks, self._numbers, self._older_children, self._layer, np.int32(size))
         chunks = [Layer(*(array[:1] for array in self._layer))]
         first_child = 1
@@ -32,6 +32,7 @@ class HostSweep:
             chunks.append(chunk)
             yield len(chunk.mask)
         self._older_children = self._layer.children
+        self.next_size = int(first_child) - 1
         self._layer = Layer(*map(np.concatenate, zip(*chunks, strict=True)))
 
     def layer(self) -> Layer:

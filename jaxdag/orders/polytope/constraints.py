@@ -1,65 +1,33 @@
-"""Lays a list of constraints out as the padded tables that the sweep kernel reads."""
+"""Lays a list of constraints out for the device that will sweep it."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Literal, Self
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
-from jaxdag._runtime.compiling import on_cpu
-from jaxdag._runtime.devices import OnEachDevice, lanes_that_fit
-from jaxdag._runtime.shapes import padded
+from jaxdag._runtime import placement
+from jaxdag._runtime.devices import OnEachDevice
+from jaxdag._runtime.hardware import Device
+from jaxdag._runtime.shapes import padded, rounded_up
+from jaxdag.orders.polytope.blocks import BlockTables
+from jaxdag.orders.polytope.edges import Edges
 from jaxdag.orders.polytope.lattice import Lattice
+from jaxdag.orders.polytope.rows import RowTables
 
-_FEWEST_ROWS = 320  # its multiples fall between the usual sizes, so similar posets share a program
+Tables = RowTables | BlockTables
 
+Blocks = Literal["fitted", "shared", "rows"]
+"""The shapes on an accelerator: fitted to the poset, rounded up so that a series of posets shares
+a program, or single rows for the random scans."""
 
-@dataclass(frozen=True)
-class Tile:
-    """How much one step of the kernel updates."""
+LANES_IN_CACHE = 128  # a few rows of these stay in a CPU's first-level cache
 
-    rows: int
-    """Unrelated elements, updated together as a block."""
-    lanes: int
-    """Replicas."""
-    fan: int
-    """Neighbours read at a time."""
-
-    @classmethod
-    def for_device(cls, size: int) -> Self:
-        if on_cpu():
-            return cls.of_one_row(size)
-        return cls(
-            rows=min(padded(size // 16, 16, 4), 1024), lanes=lanes_that_fit(1024, 32 * size), fan=8
-        )
-
-    @classmethod
-    def of_one_row(cls, size: int) -> Self:
-        """128 lanes stay in a CPU's first-level cache."""
-        return cls(rows=1, lanes=128 if on_cpu() else lanes_that_fit(2**14, 32 * size), fan=2)
-
-    def room_for_copies(self, size: int) -> int:
-        """How often a poset fits into the smallest compiled program."""
-        return max(_FEWEST_ROWS // size, 1) if (self.rows, self.lanes) == (1, 128) else 1
-
-
-class Walls(NamedTuple):
-    """Each block's lower neighbours, then its upper ones, in slots of `fan` neighbours a row."""
-
-    starts: jax.Array  # [2 * blocks + 1], the first slot of each side of each block
-    rows: jax.Array  # [slots, fan, tile rows]
-    slack: jax.Array  # [slots, fan, tile rows]
-
-
-class Tables(NamedTuple):
-    soft: Walls
-    hard: Walls | None
-    blocks: jax.Array
-    top: jax.Array
+_READS_PER_CALL = 2**28  # about a tenth of a second on one core
+MOST_SWEEPS_PER_CALL = 4096
 
 
 @dataclass(frozen=True)
@@ -70,15 +38,16 @@ class Constraints:
     """
 
     lattice: Lattice
-    tile: Tile
+    device: Device
+    lanes: int
+    """The replicas in a batch."""
     tables: OnEachDevice
-    """`Tables`."""
+    """Holds `Tables`."""
     row_of: NDArray[np.intp]
-    """Where each element's coordinate is kept."""
+    """The row of a state that holds each element's coordinate."""
     height: int
-    """Rows of a state, padding included."""
-    reads: int
-    """Tiles that a sweep reads, a measure of its cost."""
+    """The rows of a state, padding included."""
+    edges: int
 
     @classmethod
     def build(
@@ -89,77 +58,87 @@ class Constraints:
         *,
         slack: ArrayLike = 0,
         hard: ArrayLike | None = None,
-        tile: Tile | None = None,
+        wanted: float = 0,
         copies: int = 1,
+        blocks: Blocks = "fitted",
+        device: Device | None = None,
     ) -> Self:
         """`slack` (in lattice steps) and `hard` give one value for each edge, or one for all.
 
-        Several `copies` stand side by side, numbered one after the other.
+        `wanted` is the number of replicas that the job needs in all. Several `copies` of the
+        constraints stand side by side, numbered one after the other.
         """
+        device, top = device or placement.current(), lattice.dtype.type(lattice.top)
         pairs = np.asarray(edges, np.intp).reshape(-1, 2)
         slacks = np.broadcast_to(np.minimum(slack, lattice.top), len(pairs))
-        is_hard = np.broadcast_to(np.asarray(False if hard is None else hard, bool), len(pairs))
         if not (slacks >= 0).all():
             raise InputError("a slack must not be negative")
         # A cycle without slack leaves no volume.
         graphs.topological_order(graphs.adjacency(size, pairs[slacks == 0].tolist()), range(size))
 
-        tile = tile or Tile.for_device(size)
-        row_of, blocks = _assign_rows(graphs.adjacency(size, pairs.tolist()), tile.rows)
+        classes = _colour_classes(size, pairs)
+        stride = 1
+        if device.is_accelerator and blocks == "shared":
+            stride = padded(max(map(len, classes)), 16, 4)
+        row_of, rows = np.empty(size, np.intp), 0
+        for members in classes:
+            row_of[members] = rows + np.arange(len(members))
+            rows += rounded_up(len(members), stride)
+
         copy = np.arange(copies)[:, None]
-        row_of, blocks = (row_of + copy * blocks * tile.rows).ravel(), copies * blocks
-        pairs = (pairs + size * copy[..., None]).reshape(-1, 2)
-        slacks, is_hard = np.tile(slacks, copies), np.tile(is_hard, copies)
-        height = padded(blocks * tile.rows, max(_FEWEST_ROWS, 20 * tile.rows), 4)
-
-        def walls(chosen: NDArray[np.bool_]) -> Walls:
-            return _walls(row_of[pairs[chosen]], slacks[chosen], height, tile, lattice)
-
-        tables = Tables(
-            soft=walls(~is_hard),
-            hard=None if hard is None else walls(is_hard),
-            blocks=np.int32(blocks),  # type: ignore[arg-type]
-            top=lattice.dtype.type(lattice.top),
+        row_of = (row_of + copy * rows).ravel()
+        ends = Edges.of(
+            row_of[(pairs + size * copy[..., None]).reshape(-1, 2)],
+            np.tile(slacks, copies),
+            None if hard is None else np.tile(np.broadcast_to(hard, len(pairs)), copies),
         )
-        reads = 4 * blocks + 2 * len(pairs) // tile.rows
-        return cls(lattice, tile, OnEachDevice(tables), row_of, height, reads)
+        tables: Tables
+        if not device.is_accelerator:
+            tables, height = RowTables.of(ends, copies * rows, top)
+        elif blocks == "fitted":
+            tables = BlockTables.of_classes(ends, [*map(len, classes)] * copies, top)
+            height = copies * rows
+        else:
+            fan = padded(np.bincount(ends.owner, minlength=1).max(), 4, 4)
+            height = stride * padded(copies * rows // stride, 4, 2)
+            tables = BlockTables.of_shape(ends, copies * rows, (height // stride, fan, stride), top)
+        lanes = device.lanes(LANES_IN_CACHE, size if blocks == "fitted" else height, wanted)
+        return cls(
+            lattice, device, lanes, OnEachDevice(tables), row_of, height, copies * len(pairs)
+        )
 
     @property
     def size(self) -> int:
         return len(self.row_of)
 
+    @property
+    def pairs(self) -> int:
+        """The pairs of coupled chains in a batch. Both chains must fit in a CPU's cache."""
+        return self.lanes if self.device.is_accelerator else self.lanes // 2
 
-def _assign_rows(successors: Sequence[Sequence[int]], tile_rows: int) -> tuple[NDArray, int]:
-    """Rows such that no edge lies within a block, and the number of blocks."""
-    predecessors = graphs.reverse(successors)
-    row_of = np.empty(len(successors), np.intp)
-    blocks = 0
-    for elements in graphs.independent_sets(successors):
-        # Like degrees side by side waste less padding, and branch predictably.
-        elements.sort(key=lambda v: (len(predecessors[v]), len(successors[v])))
-        row_of[elements] = blocks * tile_rows + np.arange(len(elements))
-        blocks += -(-len(elements) // tile_rows)
-    return row_of, blocks
+    @property
+    def element_in(self) -> NDArray[np.intp]:
+        """The element in each row of a state, or -1 for padding."""
+        elements = np.full(self.height, -1)
+        elements[self.row_of] = np.arange(self.size)
+        return elements
+
+    @property
+    def sweeps_per_call(self) -> int:
+        """Few enough that the host can report progress and stop the job in good time."""
+        reads = self.lanes * (4 * self.size + 2 * self.edges) / self.device.speed
+        sweeps = math.ceil(_READS_PER_CALL / reads)
+        return min(rounded_up(sweeps, self.device.steps_per_sync), MOST_SWEEPS_PER_CALL)
 
 
-def _walls(pairs: NDArray, slack: NDArray, height: int, tile: Tile, lattice: Lattice) -> Walls:
-    lower, upper = pairs.T
-    owner, neighbour = np.concatenate([upper, lower]), np.concatenate([lower, upper])
-    block, place = np.divmod(owner, tile.rows)
-    side = 2 * block + np.repeat([0, 1], len(pairs))
+def _colour_classes(size: int, pairs: NDArray[np.intp]) -> list[list[int]]:
+    """Sets with no edge inside, each sorted by falling degree, and then by lower neighbours.
 
-    lists = side * tile.rows + place
-    order = np.argsort(lists, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order)) - np.searchsorted(lists[order], lists[order])
-
-    slots = np.zeros(2 * height // tile.rows, np.int32)
-    np.maximum.at(slots, side, rank // tile.fan + 1)
-    starts = np.concatenate([[0], slots.cumsum()]).astype(np.int32)
-
-    shape = (padded(int(starts[-1]), 8 * len(slots), 8), tile.fan, tile.rows)
-    rows = np.zeros(shape, np.int32)
-    slacks = np.full(shape, lattice.top, lattice.dtype)  # padding constrains nothing
-    cells = (starts[side] + rank // tile.fan, rank % tile.fan, place)
-    rows[cells], slacks[cells] = neighbour, np.tile(slack, 2)
-    return Walls(starts, rows, slacks)  # type: ignore[arg-type]
+    Like degrees side by side need little padding on an accelerator, and a CPU predicts their loops.
+    """
+    lower = np.bincount(pairs[:, 1], minlength=size)
+    keys = list(
+        zip(np.bincount(pairs.ravel(), minlength=size).tolist(), lower.tolist(), strict=True)
+    )
+    classes = graphs.independent_sets(graphs.adjacency(size, pairs.tolist()))
+    return [sorted(members, key=keys.__getitem__, reverse=True) for members in classes]

@@ -12,6 +12,8 @@ import numpy as np
 
 from jaxdag._core.errors import TooLargeError
 
+MOST_DRAWS = 2**54
+
 _FEWEST_BITS, _INT32_BITS, _MOST_BITS = 20, 30, 52
 
 
@@ -43,6 +45,20 @@ class Lattice:
     def dtype(self) -> np.dtype:
         """Wide enough for a coordinate plus a slack."""
         return np.dtype(np.int32 if self.bits <= _INT32_BITS else np.int64)
+
+    @property
+    def streams(self) -> int:
+        """The streams of a draw. With 64 bits each, it has 34 or more beyond a coordinate's."""
+        return 1 if self.bits <= _INT32_BITS else 2
+
+    def delta_for_ideal_draws(self, delta: float) -> float:
+        """A chance of failure with exactly uniform draws that keeps the real chance within `delta`.
+
+        It holds for up to `MOST_DRAWS` draws that each use new words; see docs/annealing.md.
+        """
+        unevenness = 2.0 ** (self.bits - 64 * self.streams)
+        margin = 0.72 * math.sqrt(MOST_DRAWS) * unevenness
+        return delta * math.exp(-margin * (2 * math.sqrt(-math.log(delta)) + margin))
 
     def log_bias(self, sizes: Iterable[int]) -> float:
         """Bounds |ln(share of lattice points / volume)| for unrelated posets of these sizes."""

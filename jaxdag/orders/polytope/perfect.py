@@ -1,75 +1,73 @@
-"""Perfect samples of lattice points, by monotone coupling from the past."""
+"""Perfect samples of lattice points, by monotone coupling from the past.
+
+The ideal chain takes a real uniform number for each update. Strict bounds enclose it when only the
+first digits of those numbers are drawn, so whatever they settle is exactly what it would give.
+"""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from types import ModuleType
+from typing import Any
 
 import numpy as np
+from jax import Array
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._numerics.coupling import Epochs, from_the_past
+from jaxdag._runtime import placement
+from jaxdag._runtime.compiling import where_the_data_is
 from jaxdag._runtime.progress import Meter
-from jaxdag.orders.polytope.constraints import Constraints, Tile
+from jaxdag._runtime.shapes import rounded_up
+from jaxdag.orders.polytope.constraints import LANES_IN_CACHE, Blocks, Constraints
 from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.polytope.replicas import Replicas
-
-Settled = Callable[[NDArray, NDArray], bool]
-"""Whether the lowest and the highest state that are still possible say all that is wanted."""
+from jaxdag.orders.polytope.replicas import Bounds
+from jaxdag.orders.polytope.rows import FEWEST_ROWS
 
 
-class Bounds:
-    """Pairs of chains from the lowest point and the highest, which enclose all other chains."""
-
-    def __init__(self, constraints: Constraints, meter: Meter, chain: str = "sweep") -> None:
-        self.pairs = constraints.tile.lanes // 2
-        self._extremes = np.repeat([0, constraints.lattice.top], self.pairs)
-        self._chain = chain
-        self.replicas = Replicas(constraints, self._extremes, meter)
-
-    def run(self, sweeps: int, lane_slack: ArrayLike = 0) -> None:
-        slack = np.tile(np.broadcast_to(lane_slack, self.pairs), 2)
-        self.replicas.heat_bath(sweeps, slack, self._chain)
-
-    def restart(self, pairs: NDArray[np.intp]) -> None:
-        lanes = np.append(pairs, pairs + self.pairs)
-        self.replicas.move(lanes, self._extremes[lanes])
-
-    @property
-    def ends(self) -> tuple[NDArray, NDArray]:
-        points = self.replicas.points
-        return points[:, : self.pairs], points[:, self.pairs :]
-
-
-def perfect_points(
+def settled_bounds(
     constraints: Constraints,
     rng: np.random.Generator,
     meter: Meter,
     sweeps: int,
+    *,
+    chain: str = "sweep",
     lane_slack: ArrayLike = 0,
-) -> NDArray:
-    """Independent, exactly uniform lattice points, as `[elements, tile.lanes // 2]`.
+    are_settled: Callable[[Bounds], bool] = Bounds.have_met,
+) -> tuple[Bounds, int]:
+    """Bounds at time 0 that say all that is wanted of independent, exactly uniform points.
 
-    `sweeps` is how far back to start at first.
+    `sweeps` is how far back to start at first. The second result is how far back they did start.
     """
-    attempt = partial(_attempt, constraints, meter, "sweep", lane_slack, np.array_equal)
-    return from_the_past(attempt, rng, sweeps)[0]
+    streams, previous = constraints.lattice.streams, None
+
+    def attempt(epochs: Epochs) -> Bounds | None:
+        nonlocal streams, previous
+        bounds = Bounds(constraints, meter, chain, streams=streams, is_strict=True)
+        for epoch_rng, length in epochs:
+            bounds.run(epoch_rng, length, lane_slack)
+        if are_settled(bounds):
+            return bounds
+        # If an earlier start changed nothing, a draw may hinge on digits that were not drawn.
+        streams += previous is not None and bool(_are_equal(bounds.points, previous))
+        previous = bounds.points
+        return None
+
+    return from_the_past(attempt, rng, sweeps)
 
 
 def trial_coalescence(
     constraints: Constraints, rng: np.random.Generator, meter: Meter
-) -> tuple[int, NDArray]:
+) -> tuple[int, Any]:
     """A value of `sweeps` that nearly always suffices, and points that are not quite uniform."""
-    bounds = Bounds(constraints, meter)
-    bounds.replicas.reseed(rng, copies=2)
-    sweeps = 0
-    while not np.array_equal(*bounds.ends):
-        more = max(16, sweeps // 12)
-        bounds.run(more)
+    bounds, sweeps = Bounds(constraints, meter), 0
+    while not bounds.have_met():
+        more = rounded_up(max(16, sweeps // 12), constraints.device.steps_per_sync)
+        bounds.run(rng, more)
         sweeps += more
-    return sweeps + sweeps // 8, bounds.ends[0]
+    return sweeps + sweeps // 8, bounds.lowest()
 
 
 class PerfectSampler:
-    """Any number of samples. A small poset runs as several copies, to fill each call."""
+    """Any number of samples. On a CPU, a small poset runs as several copies to fill each call."""
 
     def __init__(
         self,
@@ -80,49 +78,61 @@ class PerfectSampler:
         chain: str = "sweep",
         *,
         wanted: int,
+        blocks: Blocks = "fitted",
     ) -> None:
-        # The random scans update one element at a time, on any device.
-        tile = Tile.for_device(size) if chain == "sweep" else Tile.of_one_row(size)
-        self._copies = min(tile.room_for_copies(size), max(-(-2 * wanted // tile.lanes), 1))
+        room = 1 if placement.current().is_accelerator else FEWEST_ROWS // size
+        self._copies = max(min(room, -(-2 * wanted // LANES_IN_CACHE)), 1)
         self._constraints = Constraints.build(
-            size, edges, lattice, slack=slack, tile=tile, copies=self._copies
+            size,
+            edges,
+            lattice,
+            slack=slack,
+            wanted=wanted,
+            copies=self._copies,
+            blocks=blocks if chain == "sweep" else "rows",
         )
         self._size, self._chain = size, chain
-        self.batch_size = self._copies * tile.lanes // 2
+        self.batch_size = self._copies * self._constraints.pairs
 
     def batches(
-        self,
-        rng: np.random.Generator,
-        meter: Meter,
-        sweeps: int = 64,
-        settled: Settled = np.array_equal,
+        self, rng: np.random.Generator, meter: Meter, sweeps: int = 64
     ) -> Iterator[NDArray]:
-        """`[elements, batch_size]`, from the lower bounds once they are `settled`."""
+        """Yields points as `[elements, batch_size]`."""
+        for bounds in self._settled(rng, meter, sweeps, Bounds.have_met):
+            points = np.asarray(bounds.lowest()).reshape(self._copies, self._size, -1)
+            yield points.swapaxes(0, 1).reshape(self._size, -1)
 
-        def is_settled(lowest: NDArray, highest: NDArray) -> bool:
-            return settled(self._side_by_side(lowest), self._side_by_side(highest))
+    def comparisons(
+        self, first: int, second: int, rng: np.random.Generator, meter: Meter, sweeps: int
+    ) -> Iterator[NDArray[np.bool_]]:
+        """Yields `[batch_size]`: whether x[first] <= x[second], which is known before x is."""
+        rows = self._constraints.row_of.reshape(self._copies, -1).T[[first, second]]
 
-        attempt = partial(_attempt, self._constraints, meter, self._chain, 0, is_settled)
+        def are_decided(bounds: Bounds) -> bool:
+            return bool(_compared(bounds.points, rows)[0])
+
+        for bounds in self._settled(rng, meter, sweeps, are_decided):
+            yield np.asarray(_compared(bounds.points, rows)[1]).ravel()
+
+    def _settled(
+        self, rng: np.random.Generator, meter: Meter, sweeps: int, test: Callable[[Bounds], bool]
+    ) -> Iterator[Bounds]:
         while True:
-            points, sweeps = from_the_past(attempt, rng, sweeps)
-            yield self._side_by_side(points)
+            bounds, sweeps = settled_bounds(
+                self._constraints, rng, meter, sweeps, chain=self._chain, are_settled=test
+            )
+            yield bounds
             sweeps -= sweeps // 32  # drifts down to where few batches need a second attempt
 
-    def _side_by_side(self, points: NDArray) -> NDArray:
-        return points.reshape(self._copies, self._size, -1).swapaxes(0, 1).reshape(self._size, -1)
+
+@where_the_data_is
+def _are_equal(xp: ModuleType, first: Array, second: Array) -> Array:
+    return (first == second).all()
 
 
-def _attempt(
-    constraints: Constraints,
-    meter: Meter,
-    chain: str,
-    lane_slack: ArrayLike,
-    settled: Settled,
-    epochs: Epochs,
-) -> NDArray | None:
-    bounds = Bounds(constraints, meter, chain)
-    for rng, sweeps in epochs:
-        bounds.replicas.reseed(rng, copies=2)
-        bounds.run(sweeps, np.minimum(lane_slack, constraints.lattice.top))
-    lowest, highest = bounds.ends
-    return lowest if settled(lowest, highest) else None
+@where_the_data_is
+def _compared(xp: ModuleType, points: Array, rows: Array) -> tuple[Array, Array]:
+    """Whether the bounds order the two rows in all lanes, and in which the first is the lower."""
+    first, second = points[rows]
+    is_lower = first[:, 1] <= second[:, 0]
+    return (is_lower | (second[:, 1] < first[:, 0])).all(), is_lower

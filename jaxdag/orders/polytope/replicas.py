@@ -1,89 +1,174 @@
-"""Drives one batch of replicas from the host, in calls short enough to report and to interrupt."""
+"""Drives a batch of replicas from the host, in calls short enough to report and to interrupt.
+
+Their state stays on the device.
+"""
 
 import math
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+from typing import Any
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
+from jax import Array
+from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._numerics.random_bits import Stream, random_words, stream_from
-from jaxdag._runtime.compiling import Kernel, as_one_function, compiled, wide_types
+from jaxdag._numerics.random_bits import Stream, new_stream, random_words, stream_from
+from jaxdag._runtime.compiling import as_one_function, compiled, where_the_data_is
+from jaxdag._runtime.loops import Fixed, Steps
 from jaxdag._runtime.progress import Meter
 from jaxdag.orders.polytope import sweep
-from jaxdag.orders.polytope.constraints import Constraints
-
-_MOST_SWEEPS = 4096
-_READS_PER_CALL = 2**21  # of a tile: about a tenth of a second
-
-_anneal = compiled(as_one_function(sweep.anneal), donate=["chains"])
+from jaxdag.orders.polytope.constraints import MOST_SWEEPS_PER_CALL, Constraints, Tables
+from jaxdag.orders.polytope.sweep import Chains, Coupling, Radii
 
 
-@cache
-def _heat_bath(chain: str) -> Kernel:
-    return compiled(as_one_function(partial(sweep.heat_bath, chain)), donate=["chains"])
+class Bounds:
+    """Pairs of chains from the lowest point and the highest, which enclose all other chains.
+
+    With `is_strict`, they also enclose the chains whose draws have infinitely many digits, of which
+    these chains see 64 for each of their `streams`.
+    """
+
+    def __init__(
+        self,
+        constraints: Constraints,
+        meter: Meter,
+        chain: str = "sweep",
+        *,
+        streams: int | None = None,
+        is_strict: bool = False,
+        start: int | None = None,
+    ) -> None:
+        """With a `start`, both chains have that value in all coordinates, and bound nothing."""
+        self._constraints, self._meter, self._chain = constraints, meter, chain
+        lattice, self._streams = constraints.lattice, streams or constraints.lattice.streams
+        self._rounds_up = np.array([[0], [is_strict]], lattice.dtype)
+        column = (
+            extremes(constraints) if start is None else np.full_like(extremes(constraints), start)
+        )
+        self.points: Any = _spread(column, np.zeros(constraints.pairs, bool))
+        """`[rows, 2, pairs]`, with the lower bound first."""
+
+    def run(self, rng: np.random.Generator, sweeps: int, lane_slack: ArrayLike = 0) -> None:
+        """The same `rng` gives the same draws, with as many further digits as `streams` adds."""
+        own = self._constraints
+        scan = new_stream(rng, (), np.uint32)
+        stream = stream_from(
+            random_words(rng, (self._streams, 3, own.pairs), np.uint32).swapaxes(0, 1)
+        )
+        slack = np.broadcast_to(np.minimum(lane_slack, own.lattice.top), own.pairs)
+        coupling = Coupling._make((slack.astype(own.lattice.dtype), self._rounds_up))
+        chains = Chains(self.points, stream)
+        for calls in _calls(own, sweeps):
+            if self._chain == "sweep":
+                chains = _heat_bath(
+                    own.tables.here(), chains, Steps.on(own.device, len(calls)), coupling
+                )
+            else:
+                updates, relocate = (
+                    Steps.on(own.device, len(calls) * own.size),
+                    self._chain == "relocation",
+                )
+                chains, scan = _random_scan(
+                    own.tables.here(), chains, scan, updates, coupling, relocate
+                )
+            self.points = jax.block_until_ready(chains.points)
+            self._meter.advance(len(calls) * own.size * 2 * own.pairs)
+
+    def lowest(self) -> Any:
+        """The lower bounds as `[elements, pairs]`, on the device."""
+        return _lowest(self.points, self._constraints.row_of)
+
+    def have_met(self) -> bool:
+        return bool(_have_met(self.points))
 
 
-class Replicas:
-    """`tile.lanes` chains under one set of constraints."""
+def extremes(constraints: Constraints) -> NDArray:
+    """`[rows, 2, 1]`: the lowest and the highest point. They agree in the padding."""
+    tops = (constraints.element_in >= 0)[:, None] * [0, constraints.lattice.top]
+    return tops[..., None].astype(constraints.lattice.dtype)
 
-    def __init__(self, constraints: Constraints, points: NDArray, meter: Meter) -> None:
-        """`points[elements, lanes]` are the starting states. Call `reseed` before any sweep."""
-        self._constraints, self._meter = constraints, meter
-        self.tile, self.word = constraints.tile, f"u{constraints.lattice.dtype.itemsize}"
-        rows = np.zeros((constraints.height, constraints.tile.lanes), constraints.lattice.dtype)
-        rows[constraints.row_of] = points
-        self._points: NDArray | jax.Array = rows
-        self._stream: Stream
-        reads = constraints.reads * constraints.tile.rows
-        self._sweeps_per_call = min(max(_READS_PER_CALL // reads, 1), _MOST_SWEEPS)
 
-    @property
-    def points(self) -> NDArray:
-        return np.asarray(self._points)[self._constraints.row_of]
+def anneal(
+    path: Constraints,
+    starts: Sequence[Any],
+    radii: NDArray,
+    reflect: NDArray[np.bool_],
+    windows: int,
+    forward: bool,
+    rng: np.random.Generator,
+    meter: Meter,
+) -> NDArray[np.float64]:
+    """Runs through falling `radii`, or undoes that run.
 
-    def move(self, lanes: NDArray[np.intp], coordinate: NDArray) -> None:
-        """Sets all coordinates of each of these lanes to one value."""
-        points = np.array(self._points)
-        points[: self._constraints.row_of.max() + 1, lanes] = coordinate
-        self._points = points
+    The arrays `starts[elements, some lanes]` together fill the lanes. The result is `[windows,
+    lanes]`: each replica's log weight after each of that many equal parts of its run.
+    """
+    sweeps, dtype = len(reflect), path.lattice.dtype
+    steps = [array[:: 1 if forward else -1] for array in (radii[:-1], radii[1:], reflect)]
+    steps.append(np.arange(sweeps) * windows // sweeps)
+    stream = new_stream(rng, (path.lattice.streams, path.lanes), np.uint32)
+    chains = Chains(_in_rows(list(starts), path.element_in), stream)
+    history = np.tile([[1.0], [0.0]], (windows + 1, 1, path.lanes))
+    for calls in _calls(path, sweeps):
+        tables = [np.zeros(MOST_SWEEPS_PER_CALL, kind) for kind in (dtype, dtype, bool, np.int32)]
+        for table, values in zip(tables, steps, strict=True):
+            table[: len(calls)] = values[calls.start : calls.stop]
+        tables[-1][len(calls) :] = windows
+        direction, count = (
+            Fixed.on(path.device, np.bool_(forward)),
+            Steps.on(path.device, len(calls)),
+        )
+        chains, history = _anneal(
+            path.tables.here(), chains, history, Radii._make(tables), count, direction
+        )
+        jax.block_until_ready(history)
+        meter.advance(len(calls) * path.size * path.lanes)
+    mantissa, exponent = np.asarray(history)[:-1].swapaxes(0, 1)
+    return -(np.log(mantissa) + math.log(2) * exponent)
 
-    def reseed(self, rng: np.random.Generator, copies: int = 1) -> None:
-        """New random streams. With `copies=2`, the two halves of the lanes are coupled."""
-        shape = (3, self.tile.rows, self.tile.lanes // copies)
-        self.set_streams(random_words(rng, shape, self.word), copies)
 
-    def set_streams(self, state: NDArray, copies: int) -> None:
-        self._stream = stream_from(np.tile(state, copies))
+def _calls(constraints: Constraints, sweeps: int) -> Iterator[range]:
+    length = constraints.sweeps_per_call
+    return (range(start, min(start + length, sweeps)) for start in range(0, sweeps, length))
 
-    def heat_bath(self, sweeps: int, lane_slack: NDArray, chain: str = "sweep") -> None:
-        lane_slack = lane_slack.astype(self._constraints.lattice.dtype)
-        for start in range(0, sweeps, self._sweeps_per_call):
-            count = min(self._sweeps_per_call, sweeps - start)
-            with wide_types():
-                chains = _heat_bath(chain)(*self._arguments(), np.int32(count), lane_slack)
-            self._keep(chains, count)
 
-    def anneal(self, radii: NDArray, reflect: NDArray, *, forward: bool) -> NDArray[np.float64]:
-        """Runs through falling `radii`, or undoes that run. Returns each replica's log weight."""
-        steps = [array if forward else array[::-1] for array in (radii[:-1], radii[1:], reflect)]
-        dtypes = [self._constraints.lattice.dtype] * 2 + [np.dtype(bool)]
-        log_weight = np.zeros(self._constraints.tile.lanes)
-        for start in range(0, len(reflect), self._sweeps_per_call):
-            count = min(self._sweeps_per_call, len(reflect) - start)
-            arrays = [np.zeros(_MOST_SWEEPS, dtype) for dtype in dtypes]
-            for array, values in zip(arrays, steps, strict=True):
-                array[:count] = values[start : start + count]
-            passage = sweep.Passage._make([*arrays, np.int32(count), np.bool_(forward)])
-            with wide_types():
-                chains, mantissa, exponent = _anneal(*self._arguments(), passage)
-            log_weight -= (np.log(mantissa) + math.log(2) * np.asarray(exponent)).sum(axis=0)
-            self._keep(chains, count)
-        return log_weight
+@compiled(donate=["chains"])
+def _heat_bath(tables: Tables, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
+    return as_one_function(sweep.heat_bath, sweeps.is_wide)(tables, chains, sweeps, coupling)
 
-    def _arguments(self) -> tuple[object, sweep.Chains]:
-        return self._constraints.tables.here(), sweep.Chains._make([self._points, self._stream])
 
-    def _keep(self, chains: sweep.Chains, sweeps: int) -> None:
-        self._points, self._stream = jax.block_until_ready(chains)
-        self._meter.advance(sweeps * self._constraints.size * self._constraints.tile.lanes)
+@compiled(donate=["chains"], static=["relocate"])
+def _random_scan(
+    tables: Tables, chains: Chains, scan: Stream, updates: Steps, coupling: Coupling, relocate: bool
+) -> tuple[Chains, Stream]:
+    kernel = as_one_function(lambda *own: sweep.random_scan(*own, relocate), updates.is_wide)  # type: ignore[call-arg]
+    return kernel(tables, chains, scan, updates, coupling)
+
+
+@compiled(donate=["chains", "history"])
+def _anneal(
+    tables: Tables, chains: Chains, history: Array, radii: Radii, sweeps: Steps, forward: Fixed
+) -> tuple[Chains, Array]:
+    kernel = as_one_function(sweep.anneal, sweeps.is_wide)
+    return kernel(tables, chains, history, radii, sweeps, forward.value)
+
+
+@where_the_data_is
+def _spread(xp: ModuleType, column: Array, lanes: Array) -> Array:
+    return xp.tile(column, len(lanes))
+
+
+@where_the_data_is
+def _lowest(xp: ModuleType, points: Array, rows: Array) -> Array:
+    return points[rows, 0]
+
+
+@where_the_data_is
+def _have_met(xp: ModuleType, points: Array) -> Array:
+    return (points[:, 0] == points[:, 1]).all()
+
+
+@where_the_data_is
+def _in_rows(xp: ModuleType, starts: list[Array], element_in: Array) -> Array:
+    return xp.hstack(starts)[element_in, None]

@@ -1,34 +1,40 @@
 """The sweep kernel: each coordinate in turn moves within the room that its neighbours leave it.
 
-Replicas lie on the last axis. Tables and loop counts are arguments, so that one compiled program
-serves all posets of about one size.
+The update rules stand here once. The tables decide their shape: single rows on a CPU (`rows`), and
+colour classes on an accelerator (`blocks`).
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._numerics.random_bits import Stream, next_words, scaled
-from jaxdag._runtime.indexing import at
-from jaxdag.orders.polytope.constraints import Tables, Walls
+from jaxdag._numerics.random_bits import Stream, next_row, next_words, scaled, words_at
+from jaxdag._runtime.indexing import at, put
+from jaxdag._runtime.loops import Steps, if_due, repeat
+from jaxdag.orders.polytope.constraints import Tables
+from jaxdag.orders.polytope.edges import Block
 
 Interval = tuple[Array, Array]
 
-_ZERO = np.int32(0)
 _RESCALE_BITS = 500
 
 
 class Chains(NamedTuple):
-    points: Array  # [rows, lanes]
-    stream: Stream  # [tile rows, lanes]
+    points: Array  # [rows, copies, lanes]; the copies in a lane share their random numbers
+    stream: Stream  # [streams of a draw, lanes]
 
 
-class Passage(NamedTuple):
-    """Annealing sweeps in the order in which they run. Arrays are padded past `sweeps`."""
+class Coupling(NamedTuple):
+    """How the copies and lanes of a heat bath differ."""
+
+    lane_slack: Array  # [lanes], added to each soft edge
+    rounds_up: Array  # [copies, 1], 1 for a copy that takes the highest value that a draw allows
+
+
+class Radii(NamedTuple):
+    """Annealing sweeps in the order in which they run. The arrays are `[padded sweeps]`."""
 
     wide: Array
     """The radius of all elements on the cube's side of each sweep."""
@@ -36,129 +42,144 @@ class Passage(NamedTuple):
     """The radius on the polytope's side."""
     reflect: Array
     """Whether the sweep mirrors a point in its interval where it can, instead of redrawing it."""
-    sweeps: Array
-    forward: Array
-    """True to tighten, false to undo that."""
+    window: Array
+    """The entry of the history that records the weight after the sweep."""
 
 
-def heat_bath(
-    chain: str, tables: Tables, chains: Chains, sweeps: Array, lane_slack: Array
-) -> Chains:
-    """Sweeps that keep the uniform law and the order of coupled replicas.
+class Weights(NamedTuple):
+    """Each replica's 1 / weight, as `mantissa * 2**exponent`. The arrays are `[1, lanes]`."""
 
-    `lane_slack[lanes]` is added to each soft edge. The `chain` "sweep" redraws each block in turn,
-    and "gibbs" as many random blocks. "relocation" offers random blocks a place in the whole range.
+    mantissa: Array
+    exponent: Array
+
+
+def heat_bath(tables: Tables, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
+    """Sweeps that keep the uniform law and the order of the copies."""
+
+    def sweep(index: Array, chains: Chains, is_due: Any) -> Chains:
+        def update(block: Block, chains: Chains) -> Chains:
+            return _resample(tables, block, chains, coupling, (index, is_due), relocate=False)
+
+        return tables.sweep(update, chains)
+
+    return _counted(repeat(sweeps, sweep, chains), sweeps)
+
+
+def random_scan(
+    tables: Tables, chains: Chains, scan: Stream, updates: Steps, coupling: Coupling, relocate: bool
+) -> tuple[Chains, Stream]:
+    """Redraws random rows, or with `relocate` offers them a place in the whole range.
+
+    All replicas share the scalar stream `scan`. Under any sequence of rows they are independent.
     """
-    rows = jnp.shape(chains.stream.a)[0]
 
-    def update(block: Array, chains: Chains) -> Chains:
-        points, stream = chains
-        if chain != "sweep":
-            # All replicas share the choice. Any sequence of choices gives them independent samples.
-            word, stream = next_words(stream)
-            block = scaled(word[0, 0], tables.blocks.astype(word.dtype)).astype(np.int32)
-        low, high = _room(tables, points, block, None)(lane_slack[None])
-        if chain == "relocation":
-            offer, stream = _draw((0 * low, 0 * low + tables.top), stream)
-            old = _read(points, block * rows, rows)
-            new = lax.select((low <= offer) & (offer <= high), offer, old)
-        else:
-            new, stream = _draw((low, high), stream)
-        return Chains(_write(points, new, block * rows), stream)
+    def update(index: Array, state: tuple[Chains, Stream], is_due: Any) -> tuple[Chains, Stream]:
+        word, scan = next_words(state[1])
+        block = tables.row(scaled([word], tables.size))
+        points, stream = _resample(tables, block, state[0], coupling, (index, is_due), relocate)
+        stream, scan = if_due(is_due, (stream, scan), (state[0].stream, state[1]))
+        return Chains(points, stream), scan
 
-    def sweep(_: Array, chains: Chains) -> Chains:
-        return lax.fori_loop(_ZERO, tables.blocks, update, chains)
-
-    return lax.fori_loop(_ZERO, sweeps, sweep, chains)
+    return repeat(updates, update, (chains, scan))
 
 
-def anneal(tables: Tables, chains: Chains, passage: Passage) -> tuple[Chains, Array, Array]:
-    """Sweeps that change the radii; see docs/annealing.md. Needs 64-bit types.
+def anneal(
+    tables: Tables,
+    chains: Chains,
+    history: Array,
+    radii: Radii,
+    sweeps: Steps,
+    forward: Array | bool,
+) -> tuple[Chains, Array]:
+    """Sweeps that tighten the radii, or undo that; see docs/annealing.md. Needs 64-bit types.
 
-    Also returns each replica's 1 / weight, as `mantissa * 2**exponent` for each tile row.
+    `history[windows + 1, 2, lanes]` has the `Weights` after each window, and last the current ones.
     """
-    rows, lanes = jnp.shape(chains.stream.a)
+    # No `span` ratios can overflow a mantissa that starts below 2**_RESCALE_BITS.
     span = _RESCALE_BITS // min(8 * chains.points.dtype.itemsize - 1, 53)
 
-    def sweep(step: Array, state: tuple[Chains, Array, Array]) -> tuple[Chains, Array, Array]:
-        wide, tight, reflect = (at(a, step) for a in passage[:3])
+    def sweep(step: Array, state: tuple[Chains, Weights, Array], is_due: Any) -> tuple:
+        wide, tight, reflect, window = (at(array, step) for array in radii)
 
-        def update(turn: Array, state: tuple[Chains, Array]) -> tuple[Chains, Array]:
-            (points, stream), mantissa = state
-            block = lax.select(passage.forward, turn, tables.blocks - 1 - turn)
-            first = block * rows
-            room = _room(tables, points, block, lambda row: _pick(row < first, tight, wide))
-            outer, inner = room(wide), room(tight)
+        def update(block: Block, state: tuple[Chains, Weights]) -> tuple[Chains, Weights]:
+            (points, stream), (mantissa, exponent) = state
+            walls = block.walls(points, lambda row: _pick(row < block.first, tight, wide))
+            outer, inner = walls.interval(wide), walls.interval(tight)
 
-            low, high = (_pick(passage.forward, i, o) for i, o in zip(inner, outer, strict=True))
-            drawn, stream = _draw((low, high), stream)
-            old = _read(points, first, rows)
+            low, high = (_pick(forward, i, o) for i, o in zip(inner, outer, strict=True))
+            drawn, stream = _draw((low, high), stream, block, step)
+            old = _read(points, block)
             # The end of the move that lies on the cube's side decides, in both directions.
-            probe = _pick(passage.forward, old, drawn)
+            probe = _pick(forward, old, drawn)
             mirrored = reflect & (inner[0] <= probe) & (probe <= inner[1])
             new = lax.select(mirrored, inner[0] + (inner[1] - old), drawn)
 
-            # A run that finds no room has weight 0: its mantissa stays infinite.
+            # A run that finds no room has weight 0: its ratio is infinite.
             ratio = _length(outer, 1).astype(np.float64) / _length(inner, 0).astype(np.float64)
-            return Chains(_write(points, new, first), stream), mantissa * ratio
+            if block.is_wide:  # a product over many rows could overflow
+                exponent = jnp.concatenate([exponent, jnp.log2(ratio[:, 0])])
+            else:
+                mantissa *= ratio[0]
+            points = _write(points, block, if_due(is_due, new, old))
+            return Chains(points, stream), Weights(mantissa, exponent)
 
-        def update_span(index: Array, state: tuple[Chains, Array, Array]) -> tuple[Any, ...]:
-            # No `span` ratios can overflow a mantissa that starts below 2**_RESCALE_BITS.
-            start = index * span
-            stop = lax.min(start + span, tables.blocks)
-            chains, mantissa = lax.fori_loop(start, stop, update, state[:2])
+        def rescale(state: tuple[Chains, Weights]) -> tuple[Chains, Weights]:
+            mantissa, exponent = state[1]
             large = mantissa > 2.0**_RESCALE_BITS
-            return (
-                chains,
+            return state[0], Weights(
                 lax.select(large, mantissa * 2.0**-_RESCALE_BITS, mantissa),
-                lax.select(large, state[2] + _RESCALE_BITS, state[2]),
+                lax.select(large, exponent + _RESCALE_BITS, exponent),
             )
 
-        spans = lax.div(tables.blocks + (span - 1), np.int32(span))
-        return lax.fori_loop(_ZERO, spans, update_span, state)
+        chains, before, history = state
+        start = Weights(before.mantissa, jnp.zeros_like(before.exponent))
+        chains, gain = tables.sweep(update, (chains, start), forward, (span, rescale))
+        total = before.exponent + gain.exponent.sum(axis=0, keepdims=True)
+        after = if_due(is_due, Weights(gain.mantissa, total), before)
+        return chains, after, put(history, window, jnp.concatenate(after))
 
-    one, zero = (lax.full((rows, lanes), value, np.float64) for value in (1, 0))
-    return lax.fori_loop(_ZERO, passage.sweeps, sweep, (chains, one, zero))
-
-
-def _room(
-    tables: Tables, points: Array, block: Array, radius: Callable[[Array], Array] | None
-) -> Callable[[Array], Interval]:
-    """The block's intervals, as a function of the slack that it adds to its soft edges itself."""
-    low, high = _nearest(tables.soft, tables.top, points, block, radius)
-    floor, ceiling = points.dtype.type(0), tables.top
-    if tables.hard is not None:
-        floor, ceiling = _nearest(tables.hard, tables.top, points, block, None)
-    return lambda slack: (lax.max(low - slack, floor), lax.min(high + slack, ceiling))
+    start = Weights(*history[-1, :, None])
+    chains, last, history = repeat(sweeps, sweep, (chains, start, history))
+    return _counted(chains, sweeps), put(history, np.int32(len(history) - 1), jnp.concatenate(last))
 
 
-def _nearest(
-    walls: Walls, top: Array, points: Array, block: Array, radius: Callable[[Array], Array] | None
-) -> Interval:
-    """The highest wall below and the lowest above. `radius` gives a neighbour's from its row."""
-    _, fan, rows = walls.rows.shape
-
-    def side(index: Array, start: Any, nearer: Callable, shift: Callable) -> Array:
-        def read_slot(slot: Array, wall: Array) -> Array:
-            neighbours, slack = at(walls.rows, slot), at(walls.slack, slot)
-            if radius is not None:
-                slack = lax.min(slack + radius(neighbours), top)
-            for k in range(fan):
-                found = jax.vmap(at, (None, 0))(points, neighbours[k])
-                wall = nearer(wall, shift(found, slack[k][:, None]))
-            return wall
-
-        wall = lax.full_like(points, start, shape=(rows, points.shape[1]))
-        return lax.fori_loop(at(walls.starts, index), at(walls.starts, index + 1), read_slot, wall)
-
-    return side(2 * block, 0, lax.max, lax.sub), side(2 * block + 1, top, lax.min, lax.add)
+def _resample(
+    tables: Tables,
+    block: Block,
+    chains: Chains,
+    coupling: Coupling,
+    step: tuple[Array, Any],
+    relocate: bool,
+) -> Chains:
+    (points, stream), (index, is_due) = chains, step
+    low, high = block.walls(points, None).interval(coupling.lane_slack[None, None])
+    if relocate:
+        offer, stream = _draw((0 * low, 0 * low + tables.top), stream, block, index)
+        new = lax.select((low <= offer) & (offer <= high), offer, _read(points, block))
+    else:
+        new, stream = _draw((low, high), stream, block, index, coupling.rounds_up)
+    return Chains(_write(points, block, if_due(is_due, new, _read(points, block))), stream)
 
 
-def _draw(interval: Interval, stream: Stream) -> tuple[Array, Stream]:
-    """A uniform integer in the interval, which rises with either end for a fixed word."""
-    word, stream = next_words(stream)
-    offset = scaled(word, _length(interval, 0).astype(word.dtype))
-    return interval[0] + offset.astype(interval[0].dtype), stream
+def _draw(
+    interval: Interval, stream: Stream, block: Block, sweep: Array, rounds_up: Array | None = None
+) -> tuple[Array, Stream]:
+    """A uniform integer in the interval, which rises with either end for fixed words."""
+    if block.is_wide:
+        words = words_at(stream, sweep, block.first + jnp.arange(block.rows, dtype=np.int32))
+    else:
+        words, stream = next_row(stream)
+    length = _length(interval, 1)
+    carry = None if rounds_up is None else (length - 1) & -rounds_up[None]
+    return interval[0] + scaled([word[:, None] for word in words], length, carry), stream
+
+
+def _counted(chains: Chains, sweeps: Steps) -> Chains:
+    """Moves the counter past the sweeps for which wide blocks have taken their words from it."""
+    if not sweeps.is_wide:
+        return chains
+    counter = chains.stream.counter + jnp.asarray(sweeps.total).astype(np.uint32)
+    return chains._replace(stream=chains.stream._replace(counter=counter))
 
 
 def _length(interval: Interval, least: int) -> Array:
@@ -166,14 +187,18 @@ def _length(interval: Interval, least: int) -> Array:
     return lax.max(high - low + 1, low.dtype.type(least))
 
 
-def _pick(condition: Array, if_true: Array, if_false: Array) -> Array:
-    shape = lax.broadcast_shapes(condition.shape, if_true.shape)
+def _pick(condition: Array | bool, if_true: Array, if_false: Array) -> Array:
+    shape = lax.broadcast_shapes(jnp.shape(condition), if_true.shape)
     return lax.select(condition, *(jnp.broadcast_to(a, shape) for a in (if_true, if_false)))
 
 
-def _read(points: Array, first: Array, rows: int) -> Array:
-    return lax.dynamic_slice_in_dim(points, first, rows, allow_negative_indices=False)
+def _read(points: Array, block: Block) -> Array:
+    return lax.dynamic_slice_in_dim(points, block.first, block.rows, allow_negative_indices=False)
 
 
-def _write(points: Array, block: Array, first: Array) -> Array:
-    return lax.dynamic_update_slice(points, block, (first, _ZERO), allow_negative_indices=False)
+def _write(points: Array, block: Block, values: Array) -> Array:
+    if block.is_wide:
+        # Fused with the reads of the neighbours, the write would need a copy of all the points.
+        values = lax.optimization_barrier(values)
+    starts = (block.first, np.int32(0), np.int32(0))
+    return lax.dynamic_update_slice(points, values, starts, allow_negative_indices=False)

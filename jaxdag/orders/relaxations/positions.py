@@ -8,20 +8,18 @@ from jaxdag._runtime.progress import Meter
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.polytope.replicas import Replicas
+from jaxdag.orders.polytope.replicas import Bounds
 
 
 def typical_points(
-    successors: graphs.Adjacency, rng: np.random.Generator, meter: Meter, rounds: int = 8
+    successors: graphs.Adjacency, rng: np.random.Generator, meter: Meter, rounds: int = 12
 ) -> NDArray[np.float64]:
     """`[elements, many]`, roughly uniform in the order polytope."""
     lattice = Lattice(30)
     constraints = Constraints.build(len(successors), graphs.edge_array(successors), lattice)
-    replicas = Replicas(constraints, np.array(lattice.top // 2), meter)
-    replicas.reseed(rng)
+    bounds, snapshots = Bounds(constraints, meter, start=lattice.top // 2), []
     sweeps = round(relaxation_sweeps(graphs.height(successors)))
-    snapshots = []
     for length in [4 * sweeps] + [sweeps // 2] * (rounds - 1):
-        replicas.heat_bath(length, np.zeros(constraints.tile.lanes))
-        snapshots.append(replicas.points[:, :128])
+        bounds.run(rng, length)
+        snapshots.append(np.asarray(bounds.lowest())[:, :128])
     return np.hstack(snapshots) / lattice.top

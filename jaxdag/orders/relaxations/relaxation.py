@@ -11,7 +11,7 @@ from jaxdag._graphs import graphs
 from jaxdag._runtime.records import Record
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
-from jaxdag.orders.polytope.constraints import Constraints, Tile
+from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.relaxations import polynomial
 from jaxdag.orders.relaxations.positions import typical_points
@@ -51,8 +51,8 @@ class Relaxation:
         is_kept = np.isin(edges @ [len(poset), 1], kept @ [len(poset), 1])
         return cls(len(poset), kept, edges[~is_kept], Factor(*volume))
 
-    def path(self, lattice: Lattice, tile: Tile | None = None) -> Constraints:
-        """The kept relations as hard constraints, and the dropped ones as soft."""
+    def path(self, lattice: Lattice, wanted: float) -> Constraints:
+        """The kept relations as hard edges and the dropped ones as soft, for `wanted` replicas."""
         edges = np.vstack([self.kept, self.dropped])
         is_hard = np.arange(len(edges)) < len(self.kept)
-        return Constraints.build(self.size, edges, lattice, hard=is_hard, tile=tile)
+        return Constraints.build(self.size, edges, lattice, hard=is_hard, wanted=wanted)

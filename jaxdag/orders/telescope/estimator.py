@@ -93,10 +93,9 @@ def _sort(parts: Sequence[graphs.Adjacency], source: Source, job: Job) -> Record
 def _trials(
     source: Source, successes: int, comparison: Comparison, rng: np.random.Generator
 ) -> tuple[int]:
-    pair = lower, upper = comparison.lower, comparison.upper
+    pair = comparison.lower, comparison.upper
     wanted = math.ceil(1.1 * successes / comparison.guess)
-    batches = source.positions(comparison.successors, rng, wanted, pair)
-    outcomes = (positions[lower] <= positions[upper] for positions in batches)
+    outcomes = source.comparisons(comparison.successors, pair, rng, wanted)
     trials = trials_until(successes, lambda _: next(outcomes))
     source.meter.tick(len(comparison.successors) ** 2)
     return (trials,)

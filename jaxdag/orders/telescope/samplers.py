@@ -1,8 +1,10 @@
-"""The samplers that a telescopic product can use, behind one function."""
+"""The samplers that a telescopic product can use, behind one interface."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,31 +27,46 @@ class Source:
     meter: Meter
 
     def positions(
+        self, successors: graphs.Adjacency, rng: np.random.Generator, wanted: int
+    ) -> Iterator[NDArray]:
+        """Batches `[elements, samples]` of numbers that rise along uniform linear extensions."""
+        if self.sampler in ("bounding", "swap"):
+            return map(
+                swaps.positions, self._orders(successors, rng, wanted), repeat(len(successors))
+            )
+        points, sweeps = self._points(successors, wanted)
+        return points.batches(rng, self.meter, math.ceil(self.lattice.bits * sweeps))
+
+    def comparisons(
         self,
         successors: graphs.Adjacency,
+        pair: tuple[int, int],
         rng: np.random.Generator,
         wanted: int,
-        pair: tuple[int, int] | None = None,
-    ) -> Iterator[NDArray]:
-        """Batches `[elements, samples]` of numbers that rise along uniform linear extensions.
+    ) -> Iterator[NDArray[np.bool_]]:
+        """Batches `[samples]`: whether the first of the pair comes before the second."""
+        if self.sampler in ("bounding", "swap"):
+            batches = self._orders(successors, rng, wanted)
+            return (np.asarray(swaps.comes_before(orders, np.array(pair))) for orders in batches)
+        points, sweeps = self._points(successors, wanted)
+        return points.comparisons(*pair, rng, self.meter, math.ceil(6 * sweeps))
 
-        With a `pair`, only whether its first number is at most its second has to be right.
-        """
-        if self.sampler == "bounding":
-            return swaps.perfect_positions(successors, rng, self.meter)
-        if self.sampler == "swap":
-            return swaps.mixed_positions(successors, rng, self.meter, self.log_distance)
-
-        edges = graphs.edge_array(successors)
-        points = PerfectSampler(
-            len(successors), edges, self.lattice, 0, self.sampler, wanted=wanted
+    def _orders(
+        self, successors: graphs.Adjacency, rng: np.random.Generator, wanted: int
+    ) -> Iterator[Any]:
+        chain = swaps.SwapChain(successors, wanted, self.meter)
+        return (
+            chain.perfect(rng)
+            if self.sampler == "bounding"
+            else chain.mixed(rng, self.log_distance)
         )
-        sweeps = relaxation_sweeps(graphs.height(successors)) * (1 + (self.sampler == "gibbs"))
-        if pair is None:
-            return points.batches(rng, self.meter, math.ceil(self.lattice.bits * sweeps))
-        first, second = pair
 
-        def is_decided(lowest: NDArray, highest: NDArray) -> bool:
-            return ((highest[first] <= lowest[second]) | (highest[second] < lowest[first])).all()
-
-        return points.batches(rng, self.meter, math.ceil(6 * sweeps), is_decided)
+    def _points(self, successors: graphs.Adjacency, wanted: int) -> tuple[PerfectSampler, float]:
+        """A sampler, and the sweeps in which its bounds come a factor e closer."""
+        size, edges = len(successors), graphs.edge_array(successors)
+        points = PerfectSampler(
+            size, edges, self.lattice, 0, self.sampler, wanted=wanted, blocks="shared"
+        )
+        return points, relaxation_sweeps(graphs.height(successors)) * (
+            1 + (self.sampler == "gibbs")
+        )

@@ -14,12 +14,11 @@ from jaxdag._numerics.stopping import poisson_ceiling, poisson_interval, poisson
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
-from jaxdag.orders.polytope.constraints import Tile
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.relaxations.relaxation import Relaxation
 from jaxdag.orders.tpa.pool import Ladder, run_lengths
 
-_PILOT_SHARE = 0.02  # of delta
+_PILOT_SHARE, _PARTIAL_SHARE = 0.02, 0.01  # of delta
 _USUAL_TASKS, _MOST_TASKS = 16, 1024
 _RUNS_PER_LANE = 12  # fewer leave many lanes idle while the last runs finish
 
@@ -34,18 +33,20 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     lattice = Lattice.fine(sizes, job.log_error)
     allowed = job.log_error - lattice.log_bias(sizes) - known.radius
 
-    def ladder(tile: Tile, log_ratio: float) -> Ladder:
+    def ladder(log_ratio: float, wanted: int) -> Ladder:
         levels = _levels(lattice.top, len(poset), log_ratio)
         sweeps = round(4 + 1.5 * relaxation_sweeps(graphs.height(poset)))
-        return Ladder(relaxation.path(lattice, tile), relaxation.dropped, levels, sweeps)
+        return Ladder(relaxation.path(lattice, wanted / _RUNS_PER_LANE), levels, sweeps)
 
-    tile = Tile.for_device(len(poset))
-    pilot, *_ = _runs("pilot", ladder(tile, len(relaxation.dropped) / 2), tile.lanes // 2, job)
+    first = ladder(len(relaxation.dropped) / 2, 0)
+    pilot, *_ = _runs("pilot", first, first.constraints.pairs, job)
 
     def so_far() -> Factor:
         # When the job is stopped may depend on the lengths, so every prefix gets a share of delta.
-        lengths = np.concatenate([pilot, *(record[0] for record in job.run.finished("runs"))])
-        low, high = poisson_interval(int(lengths.sum()), job.delta / (_MOST_TASKS + 1))
+        # The pilot decided how long those prefixes are, and so cannot be a part of them.
+        lengths = np.concatenate([record[0] for record in job.run.finished("runs")] or [pilot])
+        share = _PARTIAL_SHARE * job.delta / (_MOST_TASKS + 1)
+        low, high = poisson_interval(int(lengths.sum()), share)
         centre, error = known.log_value, job.log_error - allowed
         return Factor.between(
             centre - high / len(lengths) - error, centre - low / len(lengths) + error
@@ -53,11 +54,13 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
 
     job.offer(so_far)
     ceiling = poisson_ceiling(int(pilot.sum()), _PILOT_SHARE * job.delta) / len(pilot)
-    runs = poisson_runs(ceiling, allowed, (1 - _PILOT_SHARE) * job.delta)
-    if tile.rows == 1 and runs >= 4 * tile.lanes * _RUNS_PER_LANE:
-        tile = replace(tile, lanes=4 * tile.lanes)  # spreads the host's work over more lanes
+    runs = poisson_runs(ceiling, allowed, (1 - _PILOT_SHARE - _PARTIAL_SHARE) * job.delta)
     job.meter.expect_items(runs)
-    lengths, visits, levels = _runs("runs", ladder(tile, ceiling), runs, job)
+    main = ladder(ceiling, runs)
+    lengths, visits, levels = _runs("runs", main, runs, job)
+    if len(lengths) < runs:  # the plan is from a checkpoint of format 1
+        more = _runs("more runs", replace(main, levels=levels), runs - len(lengths), job)
+        lengths, visits = np.append(lengths, more[0]), visits + more[1]
 
     log_volumes = relaxation.volume.log_value - (visits.sum() - visits.cumsum()) / len(lengths)
     value = known.log_value - lengths.mean()
@@ -79,7 +82,7 @@ def _levels(top: int, size: int, log_ratio: float) -> NDArray[np.int64]:
 
 def _runs(name: str, ladder: Ladder, runs: int, job: Job) -> tuple[NDArray, NDArray, NDArray]:
     """The lengths, visits and levels. Every run is finished, lest short ones be favoured."""
-    per_task = _RUNS_PER_LANE * ladder.constraints.tile.lanes // 2
+    per_task = _RUNS_PER_LANE * ladder.constraints.pairs
     tasks = max(2 * (runs // (2 * per_task)), 1)
     tasks = min(tasks, max(2 * (tasks // 8), _USUAL_TASKS), _MOST_TASKS)
     plan = (runs // tasks + (np.arange(tasks) < runs % tasks), ladder.levels)

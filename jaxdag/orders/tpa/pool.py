@@ -5,109 +5,196 @@ A uniform fraction spreads each level evenly over the gap to the next, so that t
 form a continuum and the run lengths are exactly Poisson.
 """
 
+import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._numerics.random_bits import random_words
+from jaxdag._numerics.random_bits import Stream, hashed, random_words
+from jaxdag._runtime.compiling import as_one_function, compiled
+from jaxdag._runtime.indexing import gather, put
+from jaxdag._runtime.loops import Steps, repeat_while
 from jaxdag._runtime.progress import Meter
-from jaxdag.orders.polytope.constraints import Constraints
-from jaxdag.orders.polytope.perfect import Bounds
+from jaxdag._runtime.shapes import padded, rounded_up
+from jaxdag.orders.polytope import sweep
+from jaxdag.orders.polytope.constraints import Constraints, Tables
+from jaxdag.orders.polytope.edges import Block
+from jaxdag.orders.polytope.replicas import extremes
 
 _BANDS = 12  # ranges of levels that share a guess of how far back to start
 _RETRY_RATE = 0.12
+_MOST_EPOCHS_PER_CALL = 128
+_SUSPICIOUS_DEPTH = 16  # times the guess
+_NOTHING = -1
 
 
 @dataclass(frozen=True)
 class Ladder:
     constraints: Constraints
-    soft_edges: NDArray[np.intp]
     levels: NDArray[np.int64]
     """Slacks that rise from 0 to the lattice's top."""
     epoch_sweeps: int
+
+
+class _Setting(NamedTuple):
+    """What stays the same throughout a task."""
+
+    tables: Tables
+    extremes: Array  # [rows, 2, 1]
+    levels: Array  # padded with the last
+    top: Array  # the index of the last level, as a float
+    key: Array  # [2], uint32
+    sweeps: Steps
+
+
+class _Pool(NamedTuple):
+    """Each lane has a pair of bounds. The arrays without a comment are `[lanes]`."""
+
+    points: Array  # [rows, 2, lanes]
+    is_busy: Array
+    height: Array
+    """The run asks for a point below this level."""
+    sample: Array
+    """The number of the lane's current sample, from which its random numbers follow."""
+    depth: Array
+    """The epochs before time 0 at which the current attempt started."""
+    left: Array
+    waiting: Array  # the runs that no lane has started
+    depth_guess: Array  # [bands + 1]
 
 
 def run_lengths(
     ladder: Ladder, runs: int, rng: np.random.Generator, meter: Meter
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The length of each run, and how many of their steps ended in each level."""
-    levels, (tails, heads) = ladder.levels, ladder.soft_edges.T
-    pasts = _Pasts(ladder, rng, meter)
-    top = len(levels) - 1.0
-    run_of, height = np.arange(pasts.pairs), np.full(pasts.pairs, top)
-    started, lengths, visits = (
-        pasts.pairs,
-        np.zeros(runs, np.int64),
-        np.zeros(len(levels), np.int64),
+    own, lanes, top = ladder.constraints, ladder.constraints.pairs, len(ladder.levels) - 1.0
+    levels = np.pad(ladder.levels, (0, padded(top + 1, 1024, 8) - len(ladder.levels)), "edge")
+    arrays = (
+        extremes(own),
+        levels.astype(own.lattice.dtype),
+        np.float64(top),
+        random_words(rng, (2,), np.uint32),
     )
-    depth_guess = np.full(_BANDS + 1, 4.0)
+    setting = _Setting._make(
+        (own.tables.here(), *arrays, Steps.fixed(own.device, ladder.epoch_sweeps))
+    )
+    block = math.ceil(own.device.steps_per_sync / ladder.epoch_sweeps)
+    count = min(math.ceil(own.sweeps_per_call / ladder.epoch_sweeps), _MOST_EPOCHS_PER_CALL - block)
+    epochs, depth = Steps(np.int32(rounded_up(count, block)), block), np.full(lanes, 4, np.int32)
+    pool = _Pool._make(
+        (
+            np.zeros((own.height, 2, lanes), own.lattice.dtype),
+            *(np.arange(lanes) < runs, np.full(lanes, top), np.zeros(lanes, np.uint32)),
+            *(depth, depth, np.int32(max(runs - lanes, 0)), np.full(_BANDS + 1, 4.0)),
+        )
+    )
 
-    def band(lanes: NDArray) -> NDArray:
-        return (height[lanes] * (_BANDS / top)).astype(int)
-
-    def level(violations: NDArray) -> NDArray:
-        return np.searchsorted(levels, violations.max(axis=0, initial=0))
-
-    pasts.begin(run_of, depth_guess[band(run_of)])
-    while (run_of < runs).any():
-        ceiling = np.ceil(height).astype(int)
-        lanes, lowest, highest = pasts.advance(levels[ceiling], run_of < runs)
-        found = level(lowest[tails] - highest[heads])
-        is_known = found == np.minimum(level(highest[tails] - lowest[heads]), ceiling[lanes])
-        np.multiply.at(depth_guess, band(lanes), np.exp(0.03 * (~is_known - _RETRY_RATE)))
-        np.maximum(depth_guess, 0.9, out=depth_guess)
-        pasts.go_further_back(lanes[~is_known])
-
-        lanes, found = lanes[is_known], found[is_known]
-        lowered = found - rng.random(len(lanes))
-        steps = (found > 0) & (lowered <= height[lanes])  # a point above the height is redrawn
-        lengths[run_of[lanes[steps]]] += 1
-        np.add.at(visits, found[steps], 1)
-        height[lanes[steps]] = lowered[steps]
-
-        done = lanes[found == 0]
-        run_of[done], height[done] = started + np.arange(len(done)), top
-        started += len(done)
-        meter.tick(len(done))
-        pasts.begin(lanes, depth_guess[band(lanes)])
-    return lengths, visits
+    tally, extra_streams = _Tally(lanes, len(ladder.levels)), 0
+    while len(tally.lengths) < runs:
+        pool, done, events = _advance(setting, pool, epochs, own.lattice.streams + extra_streams)
+        meter.tick(tally.add(np.asarray(events)[: int(done)]))
+        meter.advance(int(done) * ladder.epoch_sweeps * own.size * 2 * lanes)
+        # A sample that stays open however far back it starts hinges on digits that were not drawn.
+        depth, guess = np.array(pool.depth), np.asarray(pool.depth_guess)
+        if depth.max() > guess.max() * _SUSPICIOUS_DEPTH ** (1 + extra_streams):
+            pool, extra_streams = pool._replace(left=depth), extra_streams + 1  # type: ignore[arg-type]
+    return np.array(tally.lengths, np.int64), tally.visits
 
 
-class _Pasts:
-    """Coupling from the past in which each pair of bounds has its own epochs."""
+class _Tally:
+    def __init__(self, lanes: int, levels: int) -> None:
+        self.lengths: list[int] = []
+        self.visits, self._open = np.zeros(levels, np.int64), np.zeros(lanes, np.int64)
 
-    def __init__(self, ladder: Ladder, rng: np.random.Generator, meter: Meter) -> None:
-        self._bounds = Bounds(ladder.constraints, meter)
-        self._sweeps, self._rng = ladder.epoch_sweeps, rng
-        self.pairs = self._bounds.pairs
-        self._seeds = self._new_seeds(self.pairs, 1)  # [pair, epoch, 3, tile rows]
-        self._depth, self._left = np.ones((2, self.pairs), int)
+    def add(self, events: NDArray) -> int:
+        """`events[epochs, lanes]` holds the level of each step, and 0 where a run ended."""
+        self.visits += np.bincount(events[events > 0], minlength=len(self.visits))
+        steps = self._open + (events > 0).cumsum(axis=0)
+        at_ends = np.maximum.accumulate(np.where(events == 0, steps, 0), axis=0)
+        self.lengths += np.diff(at_ends, axis=0, prepend=0)[events == 0].tolist()
+        self._open = steps[-1] - at_ends[-1]
+        return int((events == 0).sum())
 
-    def begin(self, lanes: NDArray, depth: NDArray) -> None:
-        """Starts on a new sample."""
-        self._seeds[lanes] = self._new_seeds(len(lanes), self._seeds.shape[1])
-        self._start(lanes, np.ceil(depth).astype(int))
 
-    def go_further_back(self, lanes: NDArray) -> None:
-        self._start(lanes, self._depth[lanes] * 3 // 2 + 1)
+@compiled(donate=["pool"], static=["streams"])
+def _advance(
+    setting: _Setting, pool: _Pool, epochs: Steps, streams: int
+) -> tuple[_Pool, Array, Array]:
+    """The pool after some epochs, their number, and their events for `_Tally`."""
 
-    def advance(self, slack: NDArray, wanted: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-        """Runs an epoch. Returns the wanted pairs that have reached time 0, and their bounds."""
-        self._bounds.restart(np.flatnonzero(self._left == self._depth))
-        self._left = np.maximum(self._left - 1, 0)
-        state = self._seeds[np.arange(self.pairs), self._left]
-        self._bounds.replicas.set_streams(state.transpose(1, 2, 0), copies=2)
-        self._bounds.run(self._sweeps, slack)
-        lanes = np.flatnonzero((self._left == 0) & wanted)
-        lowest, highest = self._bounds.ends
-        return lanes, lowest.take(lanes, axis=1), highest.take(lanes, axis=1)
+    def loop(setting: _Setting, pool: _Pool, epochs: Steps) -> tuple[_Pool, Array, Array]:
+        def epoch(state: tuple[_Pool, Array, Array]) -> tuple[_Pool, Array, Array]:
+            pool, events = _epoch(setting, state[0], streams)
+            return pool, state[1] + 1, put(state[2], state[1], events)
 
-    def _start(self, lanes: NDArray, depth: NDArray) -> None:
-        if (missing := depth.max(initial=0) - self._seeds.shape[1]) > 0:
-            self._seeds = np.hstack([self._seeds, self._new_seeds(self.pairs, missing)])
-        self._depth[lanes] = self._left[lanes] = depth
+        nothing = jnp.full((_MOST_EPOCHS_PER_CALL, len(pool.height)), _NOTHING, np.int32)
+        start = (pool, jnp.int32(0), nothing)
+        return repeat_while(epochs, lambda state: state[0].is_busy.any(), epoch, start)
 
-    def _new_seeds(self, pairs: int, epochs: int) -> NDArray:
-        replicas = self._bounds.replicas
-        return random_words(self._rng, (pairs, epochs, 3, replicas.tile.rows), replicas.word)
+    return as_one_function(loop, setting.sweeps.is_wide)(setting, pool, epochs)
+
+
+def _epoch(setting: _Setting, pool: _Pool, streams: int) -> tuple[_Pool, Array]:
+    """Runs each pair of bounds for an epoch, and takes a step of TPA where they give a sample."""
+    lanes, left = jnp.arange(len(pool.height), dtype=np.uint32), pool.left - 1
+    # The first two words give the sample's fraction, and the others seed the epoch's streams.
+    uses = jnp.arange(1 + 2 * streams, dtype=np.uint32)[:, None]
+    sample_key = hashed(list(setting.key), (lanes, pool.sample))
+    high, low = hashed([word[None] for word in sample_key], (left.astype(np.uint32)[None], uses))
+    stream = Stream(high[1::2], low[1::2], high[2::2], np.uint32(1))
+
+    ceiling = jnp.ceil(pool.height).astype(np.int32)
+    coupling = sweep.Coupling(
+        gather(setting.levels, ceiling), jnp.arange(2, dtype=pool.points.dtype)[:, None]
+    )
+    points = jnp.where(pool.left == pool.depth, setting.extremes, pool.points)
+    points, _ = sweep.heat_bath(
+        setting.tables, sweep.Chains(points, stream), setting.sweeps, coupling
+    )
+
+    found, at_most = jnp.searchsorted(setting.levels, _violations(setting.tables, points)).astype(
+        np.int32
+    )
+    has_arrived = pool.is_busy & (left == 0)
+    is_known = has_arrived & (found == jnp.minimum(at_most, ceiling))
+    is_retried = has_arrived & ~is_known
+
+    lowered = found - (high[0] * 2.0**-32 + (low[0] >> 11) * 2.0**-53)
+    steps = is_known & (found > 0) & (lowered <= pool.height)  # a point above the height is redrawn
+    ends = is_known & (found == 0)
+    height = jnp.where(ends, setting.top, jnp.where(steps, lowered, pool.height))
+    restarts = ends & (ends.cumsum(dtype=np.int32) <= pool.waiting)
+
+    def band(height: Array) -> Array:
+        return (height * (_BANDS / setting.top)).astype(np.int32)
+
+    surprise = jnp.where(has_arrived, is_retried - _RETRY_RATE, 0)
+    in_band = band(pool.height) == jnp.arange(_BANDS + 1)[:, None]
+    change = (in_band * surprise).sum(axis=1) * min(0.03, 8 / len(lanes))
+    guess = jnp.maximum(pool.depth_guess * jnp.exp(jnp.minimum(change, 0.7)), 0.9)
+    fresh = jnp.ceil(gather(guess, band(height))).astype(np.int32)
+    depth = jnp.where(is_known, fresh, jnp.where(is_retried, pool.depth * 3 // 2 + 1, pool.depth))
+    return _Pool(
+        points,
+        pool.is_busy & (~ends | restarts),
+        height,
+        pool.sample + is_known,
+        depth,
+        jnp.where(left == 0, depth, left),
+        pool.waiting - restarts.sum(dtype=np.int32),
+        guess,
+    ), jnp.where(steps | ends, found, _NOTHING)
+
+
+def _violations(tables: Tables, points: Array) -> Array:
+    """`[2, lanes]`: bounds on the largest x[a] - x[b] over soft edges, between the pair."""
+
+    def widen(block: Block, largest: Array) -> Any:
+        own = lax.dynamic_slice_in_dim(points, block.first, block.rows)
+        return jnp.maximum(largest, (block.walls(points, None).low - own[:, ::-1]).max(axis=0))
+
+    return tables.sweep(widen, jnp.zeros_like(points[0]))

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from numpy.typing import NDArray
+from jax import Array
 
 from jaxdag._graphs import graphs
 from jaxdag._numerics.random_bits import Stream, new_stream, next_words
-from jaxdag._runtime.compiling import compiled, on_cpu, wide_types
-from jaxdag._runtime.devices import OnEachDevice, lanes_that_fit
+from jaxdag._runtime import placement
+from jaxdag._runtime.devices import OnEachDevice
 from jaxdag._runtime.indexing import put
+from jaxdag._runtime.loops import Fixed, fori
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.kept import Component
 from jaxdag.orders.exact.numbers import Plain, Wide
@@ -32,10 +32,10 @@ class Tables(NamedTuple):
     below: Array  # [ideals, chains], 0 for none
     value: Array  # [ideals, stages, columns]
     free: Array  # [ideals], high leaves whose lower covers are all in
-    steps: Array  # one for each element of a core, and each high leaf
+    steps: Fixed  # one for each element of a core, and each high leaf
     start: Array  # [steps], the whole core's ideal if a component starts here, else 0
     chain_ends: Array  # [steps, chains], at a start: the row of each chain's last element
-    leaves: Array
+    leaves: Fixed
     leaf_covers: Array  # [leaves, most covers], rows
     leaf_is_high: Array
     is_dual: Array  # [rows]
@@ -91,14 +91,11 @@ def trace(tables: Tables, stream: Stream) -> Array:
 
     zeros = jnp.zeros((chains, lanes), np.int32)
     state = (jnp.ones((core_rows, lanes)), stream, zeros[0], zeros[0], zeros, jnp.ones(lanes))
-    core, stream, *_ = lax.fori_loop(0, tables.steps, step_down, state)
+    core, stream, *_ = fori(tables.steps.value, step_down, state)
     no_leaves = jnp.zeros((len(tables.leaf_covers), lanes))
-    leaves, _ = lax.fori_loop(0, tables.leaves, place_leaf, (no_leaves, stream))
+    leaves, _ = fori(tables.leaves.value, place_leaf, (no_leaves, stream))
     points = jnp.vstack([core, leaves])
     return jnp.where(tables.is_dual[:, None], 1 - points, points)
-
-
-_compiled_trace = compiled(trace)
 
 
 class TraceBack:
@@ -107,21 +104,14 @@ class TraceBack:
     def __init__(self, components: Sequence[Component]) -> None:
         """Empties the components' tables, so that they are not held twice."""
         self.row_of = np.zeros(sum(len(component.elements) for component in components), np.int32)
+        self._device = placement.current()
         tables = self._lay_out(components)
+        placement.require_room("the tables for sampling", tables.below.nbytes + tables.value.nbytes)
         self.tables, self._rows = OnEachDevice(tables), len(tables.is_dual)
 
-    def new_stream(self, rng: np.random.Generator) -> Stream:
-        lanes = (
-            1024 if on_cpu() else lanes_that_fit(max(2**25 // self._rows, 1024), 24 * self._rows)
-        )
-        return new_stream(rng, (lanes,), np.uint64)
-
-    def points(self, rng: np.random.Generator) -> NDArray[np.float64]:
-        """A batch of samples, as `[elements, samples]`."""
-        with wide_types():
-            return np.asarray(_compiled_trace(self.tables.here(), self.new_stream(rng)))[
-                self.row_of
-            ]
+    def new_stream(self, rng: np.random.Generator, wanted: float) -> Stream:
+        """The random numbers for a batch of samples, out of `wanted` in all."""
+        return new_stream(rng, (self._device.lanes(1024, self._rows, wanted),), np.uint64)
 
     def _lay_out(self, components: Sequence[Component]) -> Tables:
         cores = [(component, component.plan) for component in components if component.plan]
@@ -141,7 +131,7 @@ class TraceBack:
 
         first_ideal = 1
         for (component, plan), row in zip(cores, np.cumsum([0, *steps]), strict=False):
-            first_ideal = _join_layers(component, (below, value, free), first_ideal)
+            first_ideal = component.move_layers((below, value, free), first_ideal)
             start[row] = first_ideal - 1
             chain_ends[row, : len(plan.chains)] = row + np.cumsum(list(map(len, plan.chains))) - 1
             elements, source = np.array(component.elements), plan.core.source
@@ -160,21 +150,8 @@ class TraceBack:
         is_dual = np.zeros(core_rows + shape[0], bool)
         for component, plan in cores:
             is_dual[self.row_of[component.elements]] = plan.core.is_dual
-        walk = (np.int32(sum(steps)), start, chain_ends, np.int32(len(leaves)))
+        counts = [Fixed.on(self._device, np.int32(count)) for count in (sum(steps), len(leaves))]
+        walk = (counts[0], start, chain_ends, counts[1])
         return Tables._make(
             (numbers, below, value, free, *walk, leaf_covers, leaf_is_high, is_dual)
         )
-
-
-def _join_layers(component: Component, joint: tuple[NDArray, ...], first: int) -> int:
-    """Moves the layers into the joint table from index `first`, and returns the index after."""
-    below, value, free = joint
-    previous = first
-    while component.layers:
-        layer = component.layers.pop(0)
-        rows = slice(first, first + len(layer.below))
-        shifted = np.where(layer.below > 0, layer.below + np.int32(previous - 1), 0)
-        below[rows, : shifted.shape[1]] = shifted
-        value[rows, : layer.value.shape[1]], free[rows] = layer.value, layer.free
-        previous, first = first, rows.stop
-    return first
