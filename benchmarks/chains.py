@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from jaxdag import mixing, orders
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag.mixing.replicas import Chunks, Replicas
 
@@ -46,7 +45,6 @@ def main() -> None:
                     [0, length],
                     options.seed,
                     Run.alone(),
-                    Meter("", False),
                 )
                 began = time.perf_counter()
                 place = (

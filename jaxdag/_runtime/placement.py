@@ -161,17 +161,18 @@ def _default() -> Device:
 def _has_idle_gpu_plugin() -> bool:
     import jax
 
-    is_left_to_us = (
-        not jax.config.jax_platforms and not has_back_end() and not jax.distributed.is_initialized()
-    )  # type: ignore[attr-defined]
+    is_left_to_us = not (_platforms() or has_back_end() or jax.distributed.is_initialized())
     return is_left_to_us and importlib.util.find_spec("jax_plugins") is not None
 
 
 def _has_cpu() -> bool:
     """`JAX_PLATFORMS=cuda` leaves the CPU out."""
+    return not _platforms() or "cpu" in _platforms().split(",")
+
+
+def _platforms() -> str:
     config = getattr(sys.modules.get("jax"), "config", None)
-    platforms = config.jax_platforms if config else os.environ.get("JAX_PLATFORMS")
-    return not platforms or "cpu" in platforms.split(",")
+    return (config.jax_platforms if config else os.environ.get("JAX_PLATFORMS")) or ""
 
 
 def _way_out(device: Device) -> str:

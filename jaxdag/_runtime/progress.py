@@ -1,112 +1,95 @@
-"""Watches a running job: its work, its deadline, and a bar with the time left."""
+"""How algorithms report their work, without knowing who watches.
 
-import math
+A verb opens `watched`. Code below it calls `expect` and then `advance` about ten times a second.
+Each `advance` moves the bar, and is where a job stops for its deadline or for a cancellation.
+"""
+
 import sys
 import threading
-import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Self
+from typing import NamedTuple
 
-from jaxdag._core.checks import require_positive
-from jaxdag._core.errors import TimeLimitError
 from jaxdag._runtime.bar import Bar
+from jaxdag._runtime.cancellation import check_cancellation
+from jaxdag._runtime.deadline import check_deadline, time_limited
+from jaxdag._runtime.tally import Tally, count_work, tally
 
-_tally: ContextVar[list[int] | None] = ContextVar("tally", default=None)
-_lent_deadline: ContextVar[float] = ContextVar("lent_deadline", default=math.inf)
+
+class _Stage(NamedTuple):
+    work: Tally
+    bar: Bar | None
+    show: bool | None
+
+
+_NO_STAGE = _Stage(Tally(), None, None)
+_stage: ContextVar[_Stage] = ContextVar("stage", default=_NO_STAGE)
+_drawing = threading.Lock()
 
 
 @contextmanager
-def tally() -> Iterator[list[int]]:
-    """Collects the work of one step, among the threads that `workers` starts for it too."""
-    work: list[int] = []
-    outer = _tally.get()
-    token = _tally.set(work)
-    try:
-        yield work
-    finally:
-        _tally.reset(token)
-        if outer is not None:
-            outer.append(sum(work))
+def watched(
+    title: str, show: bool | None = None, time_limit: float | None = None
+) -> Iterator[None]:
+    """A stage of a job, with a bar of its own.
 
-
-def deadline_after(time_limit: float | None) -> float:
-    if time_limit is None:
-        return math.inf
-    require_positive("the time limit", time_limit)
-    return time.monotonic() + time_limit
-
-
-class Meter:
-    """Counts work from any thread. `show=None` draws the bar on a terminal only."""
-
-    def __init__(self, title: str, show: bool | None, deadline: float = math.inf) -> None:
-        self.done, self.show = 0, show
-        self._deadline = min(deadline, _lent_deadline.get())
-        self._lock = threading.Lock()
-        self._cancelled, self._is_counted = threading.Event(), True
-        is_shown = show or (show is None and sys.stderr is not None and sys.stderr.isatty())
-        self._bar = Bar(title) if is_shown else None
-
-    def silent(self) -> "Meter":
-        """For a side job: the same deadline, but no bar and no share in `done`."""
-        side = Meter("", False, self._deadline)
-        side._is_counted, side._cancelled = False, self._cancelled
-        return side
-
-    @contextmanager
-    def lending_deadline(self) -> Iterator[None]:
-        """To the meters of other verbs, which this job calls."""
-        token = _lent_deadline.set(self._deadline)
+    Without `show`, it has a bar if the stage around it has one, or else on a terminal.
+    """
+    if (show := _stage.get().show if show is None else show) is None:
+        show = sys.stderr is not None and sys.stderr.isatty()
+    with time_limited(time_limit), tally(apart=True) as work:
+        token = _stage.set(_Stage(work, bar := Bar(title) if show else None, show))
         try:
             yield
         finally:
-            _lent_deadline.reset(token)
+            _stage.reset(token)
+            if bar is not None:
+                bar.close()
 
-    def expect(self, work: float) -> None:
-        """Replaces the forecast of the work still to come."""
-        if self._bar is not None:
-            with self._lock:
-                self._bar.expect(self.done, work)
 
-    def expect_items(self, items: float, work: float = 0) -> None:
-        """Has the bar follow `tick`, for a job whose work is harder to forecast than its items.
+def aside() -> AbstractContextManager[None]:
+    """A side job, which keeps the deadline but has no bar and no share in the job's work."""
+    return watched("", show=False)
 
-        Where ticks are far apart, give a rough forecast of the `work`. The bar then follows the
-        work, and each tick corrects the forecast.
-        """
-        if self._bar is not None:
-            with self._lock:
-                self._bar.expect_items(self.done, items, work)
 
-    def advance(self, work: int) -> None:
-        """Records work, and ends the calling thread's task if the job was given up."""
-        if time.monotonic() > self._deadline:
-            raise TimeLimitError("the time limit passed before the answer had its guarantee")
-        if self._cancelled.is_set():
-            raise CancelledError
-        self.add(work)
+def done() -> int:
+    """The work of the current stage so far."""
+    return _stage.get().work.total
 
-    def add(self, work: int) -> None:
-        if work and self._is_counted and (own := _tally.get()) is not None:
-            own.append(work)
-        with self._lock:
-            self.done += work
-        self.tick(0)
 
-    def tick(self, items: float) -> None:
-        if self._bar is not None:
-            with self._lock:
-                self._bar.update(self.done, items)
+def expect(work: float) -> None:
+    """Replaces the forecast of the work still to come."""
+    if (bar := _stage.get().bar) is not None:
+        with _drawing:
+            bar.expect(done(), work)
 
-    def cancel(self) -> None:
-        self._cancelled.set()
 
-    def __enter__(self) -> Self:
-        return self
+def expect_items(items: float, work: float = 0) -> None:
+    """Has the bar follow `tick`, for a job whose work is harder to forecast than its items.
 
-    def __exit__(self, *_: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
+    Where ticks are far apart, give a rough forecast of the `work`. The bar then follows the work,
+    and each tick corrects the forecast.
+    """
+    if (bar := _stage.get().bar) is not None:
+        with _drawing:
+            bar.expect_items(done(), items, work)
+
+
+def advance(work: int = 0) -> None:
+    """Records work, and ends the calling thread's task if the job was given up."""
+    check_deadline()
+    check_cancellation()
+    add(work)
+
+
+def add(work: int) -> None:
+    """Records work without stopping, such as that which a checkpoint holds."""
+    count_work(work)
+    tick(0)
+
+
+def tick(items: float) -> None:
+    if (bar := _stage.get().bar) is not None:
+        with _drawing:
+            bar.update(done(), items)

@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxdag._runtime import devices, hosts, placement
+from jaxdag._runtime import devices, hosts, placement, progress
 from jaxdag._runtime.checkpoint import FIRST_FORMAT, VERSION, Checkpoint
 from jaxdag._runtime.hardware import CPU, Cost, Device
-from jaxdag._runtime.progress import Meter, tally
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.seeds import Key, seed_of
+from jaxdag._runtime.tally import tally
 from jaxdag._runtime.workers import run_all
 
 CheckpointPath = str | os.PathLike[str] | None
@@ -102,10 +102,10 @@ class Run:
         """The format in which the run's checkpoint was first written."""
         return (self._stored(FIRST_FORMAT) or (VERSION,))[0]
 
-    def keep(self, name: str, step: Callable[[], Record], meter: Meter) -> Record:
+    def keep(self, name: str, step: Callable[[], Record]) -> Record:
         """The step's result, or an earlier run's. It must draw from a generator of its own."""
         if (record := self._stored(name)) is not None:
-            meter.add(record[-1])
+            progress.add(record[-1])
         else:
             self._store(name, record := _with_work(step))
         return record[:-1]
@@ -144,14 +144,13 @@ class Run:
         task: Callable[[Any, np.random.Generator], Record],
         shares: Sequence[Any],
         rng: np.random.Generator,
-        meter: Meter,
         *,
         keep: bool = True,
     ) -> list[Record]:
         """`task` on each share. Share i has generator i, and its host and device follow from i."""
         results = [self._stored(f"{name} {i}") if keep else None for i in range(len(shares))]
         self._latest, generators = (name, results), rng.spawn(len(shares))
-        meter.add(sum(record[-1] for record in results if record))
+        progress.add(sum(record[-1] for record in results if record))
         host, count = (self._hosts.index, self._hosts.count) if self._hosts else (0, 1)
         own = devices.available()
 
@@ -166,14 +165,14 @@ class Run:
             finish(index, devices.run_on(own[index // count % len(own)], step))
 
         missing = [index for index in range(host, len(shares), count) if results[index] is None]
-        run_all([partial(run, index) for index in missing], meter, threads=devices.threads())
+        run_all([partial(run, index) for index in missing], threads=devices.threads())
         if self._hosts is not None:
             found = self._exchange(
                 f"{name} {self.seed}", {str(i): results[i] or () for i in missing}
             )
             for index, record in found.items():
                 if results[int(index)] is None:
-                    meter.add(record[-1])
+                    progress.add(record[-1])
                     finish(int(index), record)
         return self.finished(name)
 
@@ -215,7 +214,7 @@ class Run:
 
 def _with_work(step: Callable[[], Record]) -> Record:
     with tally() as work:
-        return (*step(), sum(work))
+        return (*step(), work.total)
 
 
 def _digest(facts: Any) -> np.ndarray:

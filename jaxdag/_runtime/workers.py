@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from jaxdag._runtime.blas import single_threaded_blas
+from jaxdag._runtime.cancellation import cancellable
 from jaxdag._runtime.devices import run_on
 from jaxdag._runtime.hardware import cores
 from jaxdag._runtime.placement import pinned
-from jaxdag._runtime.progress import Meter
 
 
 def run_all(
-    tasks: Sequence[Callable[[], Any]], meter: Meter, *, small: bool = False, threads: int = 0
+    tasks: Sequence[Callable[[], Any]], *, small: bool = False, threads: int = 0
 ) -> list[Any]:
     """The results in the order of `tasks`, which run on the caller's device.
 
@@ -25,14 +25,14 @@ def run_all(
     """
     if small or len(tasks) < 2:
         return [copy_context().run(task) for task in tasks]
-    with ThreadPoolExecutor(threads or cores()) as pool:
+    with cancellable() as cancelled, ThreadPoolExecutor(threads or cores()) as pool:
         try:
             futures = [pool.submit(copy_context().run, run_on, pinned(), task) for task in tasks]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
             return [future.result() for future in futures]
         except BaseException:
-            meter.cancel()
+            cancelled.set()
             pool.shutdown(cancel_futures=True)
             raise
 
@@ -47,7 +47,7 @@ def in_order(
     with single_threaded_blas(), ThreadPoolExecutor(cores()) as pool:
         pending: deque = deque()
         for item in items:
-            pending.append(pool.submit(task, item))
+            pending.append(pool.submit(copy_context().run, task, item))
             if len(pending) > cores():
                 yield pending.popleft().result()
         while pending:
@@ -58,8 +58,7 @@ def run_seeded(
     task: Callable[[Any, np.random.Generator], Any],
     shares: Sequence[Any],
     rng: np.random.Generator,
-    meter: Meter,
 ) -> list[Any]:
     """`task` on each share, with a generator that belongs to the share and not to its thread."""
     seeded = zip(shares, rng.spawn(len(shares)), strict=True)
-    return run_all([partial(task, share, own) for share, own in seeded], meter)
+    return run_all([partial(task, share, own) for share, own in seeded])

@@ -4,7 +4,7 @@ import dataclasses
 
 from jaxdag._core.errors import InputError
 from jaxdag._core.results import Count, Work
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import watched
 from jaxdag.dags import integers
 from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
@@ -44,17 +44,17 @@ def count(
     weights = checked(source, "count", max_memory)
     if integer and not weights.is_whole:
         raise InputError("an exact integer needs whole weights, as ints and not as logarithms")
-    with Meter("counting", progress) as meter:
+    with watched("counting", progress):
         if not isinstance(weights, Scores):
-            return symmetric.count(weights, integer, _CHEAP_SECONDS, meter)
-        totals = Totals.of(ParentSums.of(weights, meter), meter)
+            return symmetric.count(weights, integer, _CHEAP_SECONDS)
+        totals = Totals.of(ParentSums.of(weights))
         work = Work(states=1 << len(weights))
         rounded = Count.of_rounded(totals.log_total, totals.error, work, totals.log_error)
         del totals
         is_cheap = integers.seconds(len(weights), rounded.log_upper) <= _CHEAP_SECONDS
         if not (integer or (weights.is_whole and is_cheap)):
             return rounded
-        exact = Count.of_integer(integers.count(weights, rounded.log_upper, meter))
+        exact = Count.of_integer(integers.count(weights, rounded.log_upper))
     return dataclasses.replace(exact, work=work)
 
 
@@ -67,8 +67,8 @@ def marginals(
     [[0.0, 0.32, 0.32], [0.32, 0.0, 0.32], [0.32, 0.32, 0.0]]
     """
     weights = checked(source, "marginals", max_memory)
-    with Meter("summing", progress) as meter:
+    with watched("summing", progress):
         if not isinstance(weights, Scores):
-            return symmetric.marginals(weights, meter)
-        totals = Totals.of(ParentSums.of(weights, meter), meter, gradient=True)
-        return Marginals(weights.labels, *totals.edge_probabilities(meter), totals.log_total)
+            return symmetric.marginals(weights)
+        totals = Totals.of(ParentSums.of(weights), gradient=True)
+        return Marginals(weights.labels, *totals.edge_probabilities(), totals.log_total)

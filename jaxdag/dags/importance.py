@@ -6,7 +6,7 @@ from jaxdag import orders
 from jaxdag._core.checks import require_whole
 from jaxdag._graphs import graphs
 from jaxdag._runtime.memory import require_memory
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.dags.limits import require_feasible
 from jaxdag.dags.parent_sums import ParentSums
@@ -39,10 +39,10 @@ def sample_order_modular(
     require_memory(f"{samples:,} samples", needed, max_memory, "draw them in turns")
     rng, drawn, error = np.random.default_rng(seed), np.zeros((samples, 0), np.int64), 0.0
     if len(scores):
-        with Meter("sampling", progress) as meter:
-            sums = ParentSums.of(scores, meter)
+        with watched("sampling", progress):
+            sums = ParentSums.of(scores)
             sampler = OrderModular(sums)
-            drawn = parents.draw(scores, sampler.frames(samples, rng), rng, meter)
+            drawn = parents.draw(scores, sampler.frames(samples, rng), rng)
         log_least = sampler.log_scaled_total - len(scores) ** 2
         error = sums.error(log_least) + sums.score_variation(log_least) + parents.error(len(scores))
 

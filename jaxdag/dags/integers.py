@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.residues import from_residues, primes_below
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import place
@@ -24,10 +24,10 @@ def seconds(size: int, log_total: float) -> float:
     return _primes_needed(log_total) * (1e-3 + 2e-7 * 2**size + 1e-9 * 3**size)
 
 
-def count(scores: Scores, log_upper: float, meter: Meter) -> int:
+def count(scores: Scores, log_upper: float) -> int:
     primes = primes_below(_PRIME_LIMIT, _primes_needed(log_upper))
-    meter.expect(len(primes) << len(scores))
-    residues = in_order(partial(_residue, scores, meter), primes, small=len(scores) < 15)
+    progress.expect(len(primes) << len(scores))
+    residues = in_order(partial(_residue, scores), primes, small=len(scores) < 15)
     return from_residues(list(residues), primes)
 
 
@@ -35,7 +35,7 @@ def _primes_needed(log_total: float) -> int:
     return int(log_total / math.log(_PRIME_LIMIT / 2)) + 1
 
 
-def _residue(scores: Scores, meter: Meter, prime: int) -> int:
+def _residue(scores: Scores, prime: int) -> int:
     """g(T) = -sum over nonempty S of g(T + S) * product of -z_v(T), with inner sets as matrices."""
 
     def reduced(values: NDArray) -> NDArray:
@@ -76,7 +76,7 @@ def _residue(scores: Scores, meter: Meter, prime: int) -> int:
                 onward = reduced(ahead[:, lower, upper] + own[:, upper])
                 own[:, lower] = reduced(-np.einsum("ubt,but->bt", factors, onward))
             g[rows] = own
-            meter.advance(sets.size)
+            progress.advance(sets.size)
     return int(g[0, 0]) % prime
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import advance, expect, watched
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import place, spread_maxima
@@ -33,19 +33,19 @@ def best(source: Source, *, max_memory: float | None = None, progress: bool | No
         within[node] = -np.inf
         within[node, subsets.without(scores.parent_sets[node], node)] = scores.log_weights[node]
         spread_maxima(within[node])
-        meter.advance(1 << size >> 1)
+        advance(1 << size >> 1)
 
     def choices(sets: subsets.Sets, free: subsets.Sets) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):  # the total is checked below
             return within.ravel()[place(size, free, sets)] + onward[sets | 1 << free]
 
     onward = np.zeros(1 << size)
-    with Meter("searching", progress) as meter:
-        meter.expect(size << size)
-        run_all([partial(fill, node) for node in range(size)], meter, small=size < 18)
+    with watched("searching", progress):
+        expect(size << size)
+        run_all([partial(fill, node) for node in range(size)], small=size < 18)
         for sets, free in subsets.downwards(size, _SETS_PER_CHUNK):
             onward[sets] = choices(sets, free).max(axis=0)
-            meter.advance(free.size)
+            advance(free.size)
     if not np.isfinite(onward[0]):
         raise overflow_error()
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from jaxdag._core.errors import InputError
 from jaxdag._numerics.wide import ROUNDING, Array, Wide, power_of_two
+from jaxdag._runtime import progress
 from jaxdag._runtime.memory import reuse_freed_memory
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.score_error import total_log_weight
@@ -30,7 +30,7 @@ class ParentSums:
     log_scale: float
 
     @classmethod
-    def of(cls, scores: Scores, meter: Meter) -> Self:
+    def of(cls, scores: Scores) -> Self:
         reuse_freed_memory()
         size = len(scores)
         table = Wide(*(np.empty((size, 1 << size >> 1), kind) for kind in (float, np.int64)))
@@ -38,9 +38,9 @@ class ParentSums:
         def fill(node: int) -> None:
             *_, last = stages(scores, node)
             table.put(node, Wide.of(np, *last))
-            meter.advance(0)
+            progress.advance()
 
-        run_all([partial(fill, node) for node in range(size)], meter, small=size < 16)
+        run_all([partial(fill, node) for node in range(size)], small=size < 16)
         scale = total_log_weight(logs.max() for logs in scores.log_weights)
         return cls(scores, table.map(np.ravel), scale)
 

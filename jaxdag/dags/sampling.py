@@ -8,7 +8,7 @@ from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError
 from jaxdag._runtime.callbacks import Kernel, as_kernel
 from jaxdag._runtime.memory import require_memory
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.dags.results import Dags
 from jaxdag.dags.samplers.choice import Method, ScoreSampler
@@ -63,12 +63,12 @@ class Sampler:
         require_choice("method", method, Method)
         weights = checked(source, "sample", max_memory)
         self.labels, self._max_memory, self._progress = weights.labels, max_memory, progress
-        with Meter("preparing", progress) as meter:
+        with watched("preparing", progress):
             self._prepared: SymmetricSampler | ScoreSampler
             if isinstance(weights, Scores):
-                self._prepared = ScoreSampler(weights, method, max_memory, meter)
+                self._prepared = ScoreSampler(weights, method, max_memory)
             elif method in ("auto", "monotone"):
-                self._prepared = SymmetricSampler(weights, meter)
+                self._prepared = SymmetricSampler(weights)
             else:
                 raise InputError("symmetric weights have only the method 'monotone'")
 
@@ -77,6 +77,6 @@ class Sampler:
         size, seed = len(self.labels), seed_of(key)
         needed = samples * size * (size / 8 + self._prepared.bytes_per_node)
         require_memory(f"{samples:,} samples", needed, self._max_memory, "draw them in turns")
-        with Meter("sampling", self._progress) as meter:
-            drawn, error, method = self._prepared.draw(samples, np.random.default_rng(seed), meter)
+        with watched("sampling", self._progress):
+            drawn, error, method = self._prepared.draw(samples, np.random.default_rng(seed))
         return Dags(drawn, self.labels, min(error, 1.0), method, seed)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from jaxdag._core.checks import require_choice
 from jaxdag._core.errors import InputError
-from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.progress import watched
 from jaxdag.mec.classes import Members
 from jaxdag.mec.graph import GraphLike, pairs_of
 from jaxdag.mec.picking.marginals import forward_chances
@@ -42,13 +42,13 @@ def count(
         InputError: For a bidirected edge, or its subclass `CycleError` for a directed cycle.
         TooLargeError: If the graph is past what the method can do.
     """
-    deadline, members = deadline_after(time_limit), Members.of(graph, required)
+    members = Members.of(graph, required)
     name, total = method_for(method, members), 0
     if members.obstacle is None and name == "clique-picking":
         total = members.weights().total
     elif members.obstacle is None:
-        with Meter(name, progress, deadline) as meter:
-            total = thesis_counter(name, members, meter, keep=False).total
+        with watched(name, progress, time_limit):
+            total = thesis_counter(name, members, keep=False).total
     log = math.log(total) if total else -math.inf
     return ClassSize(log, log, log, total, name, kind=members.kind, obstacle=members.obstacle)
 
@@ -81,9 +81,7 @@ def method_for(method: Method, members: Members) -> str:
     return method
 
 
-def thesis_counter(
-    name: str, members: Members, meter: Meter, keep: bool
-) -> RootPicking | CliqueTree:
+def thesis_counter(name: str, members: Members, keep: bool) -> RootPicking | CliqueTree:
     if name == "clique-tree":
-        return CliqueTree(members.forest, meter, keep=keep)
-    return RootPicking(members.forest, name == "memoised", meter)
+        return CliqueTree(members.forest, keep=keep)
+    return RootPicking(members.forest, name == "memoised")

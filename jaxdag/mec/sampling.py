@@ -8,7 +8,7 @@ import numpy as np
 from jaxdag._core.checks import require_whole
 from jaxdag._runtime.callbacks import Kernel, as_kernel
 from jaxdag._runtime.memory import require_memory, reuse_freed_memory
-from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.progress import advance, expect_items, tick, watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag._runtime.workers import in_order
 from jaxdag.mec.classes import Members
@@ -53,7 +53,7 @@ def kernel(graph: GraphLike, samples: int = 1, **options: Any) -> Kernel:
 
 
 class Sampler:
-    """Holds the tables for `sample`, whose arguments it takes. The time limit runs from here."""
+    """Holds the tables for `sample`, whose arguments it takes. Each call gets the time limit."""
 
     def __init__(
         self,
@@ -64,15 +64,15 @@ class Sampler:
         time_limit: float | None = None,
         progress: bool | None = None,
     ) -> None:
-        self._meter = partial(Meter, show=progress, deadline=deadline_after(time_limit))
+        self._watched = partial(watched, show=progress, time_limit=time_limit)
         self._members = members = Members.of(graph, required).existing()
         self._method, self.labels = method_for(method, members), members.essential.labels
         self._prepared: PickingSampler | RootPicking | CliqueTree
         if self._method == "clique-picking":
             self._prepared = PickingSampler(members.weights())
         else:
-            with self._meter("preparing") as meter:
-                self._prepared = thesis_counter(self._method, members, meter, keep=True)
+            with self._watched("preparing"):
+                self._prepared = thesis_counter(self._method, members, keep=True)
 
     def sample(self, samples: int = 1, *, key: Key = None) -> Orientations:
         require_whole("samples", samples, 0)
@@ -96,9 +96,9 @@ class Sampler:
         reuse_freed_memory()
         chunks = list(zip(firsts, rng.spawn(len(firsts)), strict=True))
         drawn = in_order(draw, chunks, small=self._method != "clique-picking")
-        with self._meter("sampling") as meter:
-            meter.expect_items(samples)
+        with self._watched("sampling"):
+            expect_items(samples)
             for first, chunk in zip(firsts, drawn, strict=True):
                 packed[:, first // 8 : (first + length) // 8] = chunk
-                meter.tick(length)
-                meter.advance(0)
+                tick(length)
+                advance()

@@ -15,7 +15,7 @@ from jaxdag._numerics.stopping import hoeffding_error
 from jaxdag._runtime import placement
 from jaxdag._runtime.forks import require_own_back_end
 from jaxdag._runtime.hardware import Cost
-from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.progress import aside, expect, watched
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.mixing.chain import MOST_ELEMENTS, BuiltInStep, Chain
@@ -66,7 +66,7 @@ def estimate(
         checkpoint: A file that keeps the progress. The same call resumes from it, and gives the
             answer of an unbroken run.
     """
-    checked, deadline = as_poset(poset), deadline_after(time_limit)
+    checked = as_poset(poset)
     size = len(checked)
     max_steps = 10 * size**3 + 1000 if max_steps is None else max_steps
     require_fraction("distance", distance)
@@ -92,9 +92,12 @@ def estimate(
     # A checkpoint of format 1 names the whole chunks that it ran, and the run goes on with those.
     former = {chunks: identity(*chunks[:2]) for chunks in Chunks.of_format_1(int(replicas))}
     run = Run(identity(int(replicas)), key, checkpoint, former)
-    meter = Meter("mixing", progress, deadline)
-    measuring = _Measuring(checked, kernel, int(replicas), distance, delta, run, meter)
-    with with_partial(lambda: measuring.result(wider_than_asked=True)), run, meter:
+    measuring = _Measuring(checked, kernel, int(replicas), distance, delta, run)
+    with (
+        watched("mixing", progress, time_limit),
+        with_partial(lambda: measuring.result(wider_than_asked=True)),
+        run,
+    ):
         measuring.measure(given, events, _reading_steps(max_steps))
     return measuring.result(wider_than_asked=False)
 
@@ -108,10 +111,9 @@ class _Measuring:
         distance: float,
         delta: float,
         run: Run,
-        meter: Meter,
     ) -> None:
         self._poset, self._chain, self._replicas = poset, chain, replicas + replicas % 2
-        self._distance, self._delta, self._run, self._meter = distance, delta, run, meter
+        self._distance, self._delta, self._run = distance, delta, run
         self._start, self._tried = np.array(poset._order), 0
         self._readings: list[tuple] = []
 
@@ -131,10 +133,10 @@ class _Measuring:
             )
             return np.array(found), for_starts.integers(2**63, size=len(found) + 1)
 
-        starts, seeds = self._run.keep("starts", plan, self._meter)
+        starts, seeds = self._run.keep("starts", plan)
         self._start, self._grid = starts[0], grid
         build = Events.of_pairs if function is None else partial(Events.of_function, function)
-        self._events = build(self._poset, replicas, self._delta / 2, rng, self._meter)
+        self._events = build(self._poset, replicas, self._delta / 2, rng)
         if self._run.is_kept and (function or not isinstance(self._chain.step, BuiltInStep)):
             with placement.placed(device):
                 self._run.confirm("chain, or other events", self._behaviour())
@@ -180,7 +182,7 @@ class _Measuring:
             time = Curve.of(list(readings)).crossing(self._distance)
             times.append(self._grid[-1] + 1 if time is None else time)
             trials_left = (len(starts) - len(times)) * 2 / self._chunks.number
-            self._meter.expect(max(times) * self._replicas * (trials_left + 1.3))
+            expect(max(times) * self._replicas * (trials_left + 1.3))
         return starts[np.argmax(times)]
 
     @property
@@ -193,7 +195,7 @@ class _Measuring:
         """Yields readings until the distance is surely at most the target."""
         grid, events, index = self._grid, self._events, 0
         check = partial(require_extensions, self._poset)
-        replicas = Replicas(self._chain, start, chunks, grid, seed, self._run, self._meter, check)
+        replicas = Replicas(self._chain, start, chunks, grid, seed, self._run, check)
 
         def reading(step: int) -> tuple:
             gaps = replicas.observe(step, events.count) / (replicas.count / 2) - events.stationary
@@ -203,7 +205,7 @@ class _Measuring:
 
         while True:
             name = f"reading {seed} {grid[index]}"
-            yield (found := self._run.keep(name, partial(reading, grid[index]), self._meter))
+            yield (found := self._run.keep(name, partial(reading, grid[index])))
             *_, lower, upper = found
             if upper <= self._distance or index == len(grid) - 1:
                 return
@@ -213,9 +215,12 @@ class _Measuring:
     def _behaviour(self) -> list:
         """Tells users' functions apart, which have no name that lasts."""
         steps = [0, _STEPS_TO_TELL]
-        aside = (Run.alone(), self._meter.silent(), partial(require_extensions, self._poset))
-        replicas = Replicas(self._chain, self._start, self._two_chunks, steps, 0, *aside)
-        return replicas.observe(steps[-1], self._events.count).tolist()
+        check = partial(require_extensions, self._poset)
+        replicas = Replicas(
+            self._chain, self._start, self._two_chunks, steps, 0, Run.alone(), check
+        )
+        with aside():
+            return replicas.observe(steps[-1], self._events.count).tolist()
 
 
 def _chain_for(poset: Poset, chain: ChainName | Chain) -> Chain:

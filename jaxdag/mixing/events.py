@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from jaxdag import orders
 from jaxdag._numerics.pair_counts import precedence_counts
 from jaxdag._numerics.stopping import hoeffding_error
-from jaxdag._runtime.progress import Meter
 
 _TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
 
@@ -34,7 +33,6 @@ class Events:
         samples: int,
         delta: float,
         rng: np.random.Generator,
-        meter: Meter,
     ) -> Self:
         """For each pair of elements, that the first comes before the second."""
         pairs = np.triu_indices(len(poset), 1)
@@ -48,12 +46,10 @@ class Events:
                 delta=delta / 2,
                 key=key,
                 max_memory=_TABLE_BYTES,
-                progress=meter.show,
             )
 
-        with meter.lending_deadline():
-            first = marginals()
-            second = first if first.method == "exact" else marginals()
+        first = marginals()
+        second = first if first.method == "exact" else marginals()
         stationary = np.array([own.precedence[pairs] for own in (first, second)])
         return cls(lambda places: precedence_counts(places)[pairs], stationary, first.error)
 
@@ -65,7 +61,6 @@ class Events:
         samples: int,
         delta: float,
         rng: np.random.Generator,
-        meter: Meter,
     ) -> Self:
         size, holds = len(poset), jax.vmap(lambda order: jnp.ravel(function(order)).astype(bool))
         count_orders = jax.jit(lambda indices: holds(indices).sum(axis=0, dtype=np.int32))
@@ -78,11 +73,8 @@ class Events:
             chunks = np.split(indices.astype(np.int32), range(1024, len(indices), 1024))
             return np.sum([np.asarray(count_orders(chunk)) for chunk in chunks], axis=0)
 
-        with meter.lending_deadline():
-            key = int(rng.integers(2**48))
-            drawn = orders.sample(
-                poset, 2 * samples, key=key, max_memory=_TABLE_BYTES, progress=meter.show
-            )
+        key = int(rng.integers(2**48))
+        drawn = orders.sample(poset, 2 * samples, key=key, max_memory=_TABLE_BYTES)
         stationary = np.array([count(half) / samples for half in np.split(drawn.indices, 2)])
         error = hoeffding_error(samples, max(stationary.size, 1), delta) + drawn.total_variation
         return cls(lambda places: np.asarray(count_places(places), np.int64), stationary, error)

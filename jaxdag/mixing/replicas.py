@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.pair_counts import inverted
 from jaxdag._numerics.random_bits import Stream, new_stream
-from jaxdag._runtime import placement
+from jaxdag._runtime import placement, progress
 from jaxdag._runtime.compiling import as_one_function, compiled
 from jaxdag._runtime.hardware import Device
 from jaxdag._runtime.loops import Steps, if_due, repeat
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag.mixing.chain import BuiltInStep, Chain, Move, Relations
 
@@ -69,12 +68,11 @@ class Replicas:
         stops: list[int],
         seed: int,
         run: Run,
-        meter: Meter,
         check: Callable[[Any], None] = lambda _: None,
     ) -> None:
         """`check` is shown the orders `[lanes, places]` of a user's chain before they are read."""
         self._chain, self._chunks, self._check = chain, chunks, check
-        self._stops, self._seed, self._run, self._meter = stops, seed, run, meter
+        self._stops, self._seed, self._run = stops, seed, run
         self._device, self.count = placement.current(), chunks.replicas
         axis = -1 if isinstance(chain.step, BuiltInStep) else 0
         self._first = jax.tree.map(
@@ -99,7 +97,7 @@ class Replicas:
             return (sum(count(self._places_at(step, chunk)) for chunk in own),)
 
         groups, unused = [chunks[first::tasks] for first in range(tasks)], np.random.default_rng(0)
-        found = self._run.spread(f"step {step}", task, groups, unused, self._meter, keep=False)
+        found = self._run.spread(f"step {step}", task, groups, unused, keep=False)
         return np.array([sum(record[0] for record in found[parity::2]) for parity in (0, 1)])
 
     def _places_at(self, step: int, chunk: int) -> Any:
@@ -112,7 +110,7 @@ class Replicas:
             done, states = done + steps, jax.block_until_ready(self._moved(states, steps, rng))
             self._states[chunk] = done, states
             self._run.stash(f"chunk {chunk}", (self._seed, done, *jax.tree.leaves(states)))
-            self._meter.advance(steps * self._chunks.lanes)
+            progress.advance(steps * self._chunks.lanes)
 
         if not isinstance(self._chain.step, BuiltInStep):
             self._check(orders := _own_orders(self._chain, states))

@@ -11,7 +11,8 @@ from jaxdag._core.errors import TooLargeError, with_partial
 from jaxdag._core.results import Count
 from jaxdag._graphs import graphs
 from jaxdag._runtime import placement
-from jaxdag._runtime.progress import Meter, deadline_after
+from jaxdag._runtime.deadline import time_limited
+from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.bounds import narrowest, rough_bounds
@@ -92,14 +93,13 @@ def count(
 def count_with(options: Options, poset: Poset, key: Key) -> Count:
     run = Run(("orders.count", poset._successors, options.identity), key, options.checkpoint)
     counting = _Counting(options, poset, run)
-    with with_partial(counting.so_far), run:
+    with time_limited(options.time_limit), with_partial(counting.so_far), run:
         return counting.result()
 
 
 class _Counting:
     def __init__(self, options: Options, poset: Poset, run: Run) -> None:
         self._options, self._run = options, run
-        self._deadline = deadline_after(options.time_limit)
         self._whole = decompose(poset._successors)
         self._exact: dict[Part, _Counted] = {}
         self._estimator = "anneal" if options.method == "auto" else options.method
@@ -109,8 +109,8 @@ class _Counting:
         options, seed = self._options, self._run.seed
         for part, plan in _exact_plans(self._whole, options):
             try:
-                with self._meter("counting") as meter:
-                    self._exact[part] = _Counted(plan, plan.log_count(meter))
+                with watched("counting", options.progress):
+                    self._exact[part] = _Counted(plan, plan.log_count())
             except TooLargeError:  # the forecast was low
                 if options.must_be_exact:
                     raise
@@ -118,9 +118,9 @@ class _Counting:
         if not rest:
             return self._integer(known) or known.as_count("exact", seed)
         log_error = math.log1p(options.epsilon) - 2 * known.radius
-        with self._meter(self._estimator) as meter:
+        with watched(self._estimator, options.progress):
             rng = np.random.default_rng(seed)
-            job = Job(log_error, options.delta, rng, meter, options, self._run, self._offers.append)
+            job = Job(log_error, options.delta, rng, options, self._run, self._offers.append)
             total = Factor.product([known, _estimate(self._estimator, rest, job)])
         return total.as_count(self._estimator, seed, float(options.epsilon), float(options.delta))
 
@@ -133,9 +133,6 @@ class _Counting:
         epsilon = math.expm1(total.radius) if total.radius < 700 else math.inf
         count = total.as_count(self._estimator, self._run.seed, epsilon, float(self._options.delta))
         return replace(count, wider_than_asked=True)
-
-    def _meter(self, title: str) -> Meter:
-        return Meter(title, self._options.progress, self._deadline)
 
     def _known_and_rest(self) -> tuple[Factor, list[Part]]:
         parts, exact = list(self._whole.parts.elements()), self._exact
@@ -151,10 +148,8 @@ class _Counting:
             return None
         number = factorial_product(self._whole.factorials)
         for part, counted in self._exact.items():
-            with self._meter("finding the integer") as meter:
-                number *= (
-                    counted.plan.integer(counted.factor.log_upper, meter) ** self._whole.parts[part]
-                )
+            with watched("finding the integer", self._options.progress):
+                number *= counted.plan.integer(counted.factor.log_upper) ** self._whole.parts[part]
         return Count.of_integer(number, self._run.seed, known.work)
 
 

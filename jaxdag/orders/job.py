@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.options import Options
@@ -18,7 +17,6 @@ class Job:
     """What the exact factors leave of ln(1 + epsilon)."""
     delta: float
     rng: np.random.Generator
-    meter: Meter
     options: Options
     run: Run
     offer: Callable[[Callable[[], Factor]], object] = lambda _: None

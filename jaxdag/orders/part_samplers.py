@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag._runtime import placement
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import placement, progress
 from jaxdag.orders.chain_costs import coupling_cost, coupling_seconds, relaxation_sweeps
 from jaxdag.orders.exact import walk
 from jaxdag.orders.exact.core import candidate_cores
@@ -23,9 +22,9 @@ class PartSampler(NamedTuple):
     """Gives that many orders, as `[samples, places]`."""
     total_variation: float = 0.0
     items: float = 0.0
-    """How much `draw` ticks on the meter for each sample."""
+    """How much `draw` moves the progress bar for each sample."""
     work: float = 0.0
-    """A forecast of the work that all samples report to the meter."""
+    """A forecast of the work that all samples report."""
 
 
 def prepare(
@@ -34,7 +33,6 @@ def prepare(
     method: str,
     max_memory: float,
     tolerance: float,
-    meter: Meter,
 ) -> PartSampler:
     """Under "auto", the sampler's total variation from uniform is at most `tolerance`."""
 
@@ -47,7 +45,7 @@ def prepare(
         budget = math.inf if method == "trace-back" else coupling_seconds(part, samples)
         try:
             if plan := best_plan(candidate_cores(part), budget, max_memory, seconds):
-                sampler = walk.Walk(plan, max_memory / bytes_per_ideal(plan), meter)
+                sampler = walk.Walk(plan, max_memory / bytes_per_ideal(plan))
                 return PartSampler(sampler.draw, walk.total_variation(plan))
         except TooLargeError:  # the forecast was low
             pass
@@ -56,10 +54,10 @@ def prepare(
                 f"the tables for a part with {len(part)} elements do not fit in the memory limit: "
                 "use method 'auto', or raise the limit (max_memory, --max-memory)"
             )
-    return _coupling(part, samples, meter)
+    return _coupling(part, samples)
 
 
-def _coupling(part: graphs.Adjacency, samples: int, meter: Meter) -> PartSampler:
+def _coupling(part: graphs.Adjacency, samples: int) -> PartSampler:
     from jaxdag.orders.polytope.lattice import Lattice
     from jaxdag.orders.polytope.perfect import PerfectSampler  # imports JAX, which takes a while
 
@@ -70,7 +68,7 @@ def _coupling(part: graphs.Adjacency, samples: int, meter: Meter) -> PartSampler
 
     def batches(rng: np.random.Generator) -> Iterator[NDArray]:
         # Each extension has equally many points without a tie; breaking ties would not be uniform.
-        for points in sampler.batches(rng, meter, sweeps):
+        for points in sampler.batches(rng, sweeps):
             has_no_tie = np.diff(np.sort(points, axis=0), axis=0).all(axis=0)
             yield points.T[has_no_tie].argsort(axis=1)
 
@@ -82,7 +80,7 @@ def _coupling(part: graphs.Adjacency, samples: int, meter: Meter) -> PartSampler
             while samples > 0:
                 taken.append(next(drawn)[:samples])
                 samples -= len(taken[-1])
-                meter.tick(updates * len(taken[-1]))
+                progress.tick(updates * len(taken[-1]))
         return np.vstack(taken)
 
     return PartSampler(draw, 0.0, updates, updates * max(samples, sampler.batch_size))

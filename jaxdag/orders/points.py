@@ -11,7 +11,7 @@ from jaxdag._core.checks import require_choice, require_whole
 from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime import placement
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import expect_items, tick, watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.chain_costs import coupling_cost
@@ -75,19 +75,19 @@ def sample_points(
         cost = cost._replace(launches=cost.launches * len(labels))
 
     def draw(share: int, rng: np.random.Generator) -> tuple[NDArray]:
-        batches, drawn = sampler.batches(rng, meter), []
+        batches, drawn = sampler.batches(rng), []
         for done in range(0, share, sampler.batch_size):
             drawn.append(next(batches))
-            meter.tick(min(sampler.batch_size, share - done))
+            tick(min(sampler.batch_size, share - done))
         return (np.hstack(drawn)[: len(labels), :share].T,)
 
     run = Run(("orders.sample_points", edges.tolist(), steps.tolist(), samples, chain), key)
-    with run, Meter("sampling", progress) as meter, placement.placed(placement.choose(cost)):
+    with run, watched("sampling", progress), placement.placed(placement.choose(cost)):
         sampler = PerfectSampler(len(labels) or 1, edges, lattice, steps, chain, wanted=samples)
         length = sampler.batch_size * max(4, -(-samples // sampler.batch_size // _MOST_TASKS))
         shares = [min(length, samples - done) for done in range(0, samples, length)]
-        meter.expect_items(samples)
-        drawn = run.spread("points", draw, shares, np.random.default_rng(run.seed), meter)
+        expect_items(samples)
+        drawn = run.spread("points", draw, shares, np.random.default_rng(run.seed))
     points = np.vstack([np.zeros((0, len(labels))), *(record[0] for record in drawn)])
     points *= spacing
     return Points(points, labels, spacing, run.seed)

@@ -14,7 +14,7 @@ from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import hoeffding_error
 from jaxdag._runtime import placement
 from jaxdag._runtime.hardware import Cost
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.chain_costs import coupling_seconds
@@ -91,11 +91,11 @@ def marginals(
     # The two matrices and the expected ranks, with a share of the error left for the sampler.
     entries = math.comb(size, 2) + size**2 + size
     samples = (hoeffding_error(1, max(entries, 1), delta) / max(0.99 * error, 1e-100)) ** 2
-    with Meter("marginals", progress) as meter:
+    with watched("marginals", progress):
         if method != "sample":
             try:
                 tables, rounding = _exact(
-                    checked, samples if method == "auto" else math.inf, max_memory, meter
+                    checked, samples if method == "auto" else math.inf, max_memory
                 )
                 return Marginals(checked.labels, *tables, rounding, 0.0, "exact", 0, seed)
             except TooLargeError:
@@ -104,7 +104,7 @@ def marginals(
         if samples > 1e11:
             raise TooLargeError("error is too small to reach by sampling: raise it")
         samples = math.ceil(samples)
-        sampler = Sampler(checked, samples, "auto", max_memory, meter)
+        sampler = Sampler(checked, samples, "auto", max_memory)
         with Run(("orders.marginals", checked._order, checked._successors, samples), seed) as run:
             tables = _sampled(sampler, size, run)
     return Marginals(checked.labels, *tables, float(error), float(delta), "sample", samples, seed)
@@ -123,7 +123,7 @@ def _sampled(sampler: Sampler, size: int, run: Run) -> Tables:
     return before / samples, ranks.reshape(size, size) / samples
 
 
-def _exact(poset: Poset, samples: float, max_memory: float, meter: Meter) -> tuple[Tables, float]:
+def _exact(poset: Poset, samples: float, max_memory: float) -> tuple[Tables, float]:
     """Refuses a part that does not fit, or for which `samples` would be much faster."""
     plans = {}
     for part in decompose(poset._successors).parts:
@@ -134,7 +134,7 @@ def _exact(poset: Poset, samples: float, max_memory: float, meter: Meter) -> tup
                 "limit: use method 'auto', or raise the limit (max_memory, --max-memory)"
             )
         plans[part] = plan
-    known = {part: Rounded(*exact.exact_marginals(plan, meter)) for part, plan in plans.items()}
+    known = {part: Rounded(*exact.exact_marginals(plan)) for part, plan in plans.items()}
     precedence, ranks, error = compose(poset._successors, known)
 
     # What the relations settle should read 0 and 1, not nearly so.

@@ -12,7 +12,7 @@ from jaxdag._core.checks import require_choice, require_positive, require_whole
 from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.callbacks import Kernel
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import expect_items, tick, watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.decomposition import Part, decompose, split
@@ -89,8 +89,8 @@ def sample(
         raise TooLargeError(f"samples times elements may be {_MOST_CELLS:.0e}: draw them in turns")
     indices = np.empty((samples, len(checked)), np.int32)
     run = Run(("orders.sample", checked._order, checked._successors, samples, method), key)
-    with run, Meter("sampling", progress) as meter:
-        sampler, done = Sampler(checked, samples, method, max_memory, meter), 0
+    with run, watched("sampling", progress):
+        sampler, done = Sampler(checked, samples, method, max_memory), 0
         for chunk in sampler.chunks(run):
             indices[done : done + len(chunk)] = chunk
             done += len(chunk)
@@ -152,12 +152,10 @@ def _mean_and_error(values: list[Any]) -> tuple[Any, Any]:
 class Sampler:
     """Prepares each part once, and then draws in chunks of bounded size."""
 
-    def __init__(
-        self, poset: Poset, samples: int, method: Method, max_memory: float, meter: Meter
-    ) -> None:
+    def __init__(self, poset: Poset, samples: int, method: Method, max_memory: float) -> None:
         require_choice("method", method, Method)
         require_positive("the memory limit", max_memory)
-        self._poset, self.samples, self._meter = poset, samples, meter
+        self._poset, self.samples = poset, samples
         self._parts: dict[Part, PartSampler] = {}
         self.total_variation = self._items = self._work = 0.0
         parts = decompose(poset._successors).parts if samples else {}
@@ -167,7 +165,7 @@ class Sampler:
             else:
                 tolerance = _MOST_VARIATION * len(part) / len(poset)
                 limits = max_memory / len(parts), tolerance
-                own = prepare(part, samples * copies, method, *limits, meter)
+                own = prepare(part, samples * copies, method, *limits)
             self._parts[part] = own
             self.total_variation += copies * own.total_variation
             self._items += copies * own.items
@@ -178,13 +176,11 @@ class Sampler:
         length = max(_CELLS_PER_CHUNK // max(len(self._poset), 1), _FEWEST_PER_CHUNK)
         length = min(length, max(-(-self.samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
         sizes = [min(length, self.samples - done) for done in range(0, self.samples, length)]
-        self._meter.expect_items(self.samples * (self._items or 1), self._work)
+        expect_items(self.samples * (self._items or 1), self._work)
         rng, at_once = np.random.default_rng(run.seed), _CHUNKS_AT_ONCE * run.width
         for first in range(0, len(sizes), at_once):
             some = sizes[first : first + at_once]
-            yield from (
-                record[0] for record in run.spread("orders", self._draw, some, rng, self._meter)
-            )
+            yield from (record[0] for record in run.spread("orders", self._draw, some, rng))
 
     def _draw(self, samples: int, rng: np.random.Generator) -> tuple[NDArray[np.int32]]:
         """Hands the places down the decomposition: each piece gets a rising row of them."""
@@ -209,7 +205,7 @@ class Sampler:
             shares = np.split(places, np.cumsum(list(map(len, pieces[:-1]))), axis=1)
             for piece, share in zip(pieces, shares, strict=True):
                 pending.append((graphs.restrict(poset, piece), elements[piece], np.sort(share)))
-        self._meter.tick(0 if self._items else samples)
+        tick(0 if self._items else samples)
         return (indices,)
 
 

@@ -19,11 +19,10 @@ from numpy.typing import NDArray
 from jaxdag._graphs import graphs
 from jaxdag._numerics.coupling import Epochs, from_the_past
 from jaxdag._numerics.random_bits import Stream, new_stream, next_words
-from jaxdag._runtime import placement
+from jaxdag._runtime import placement, progress
 from jaxdag._runtime.compiling import as_one_function, compiled, where_the_data_is
 from jaxdag._runtime.indexing import gather
 from jaxdag._runtime.loops import Steps, repeat
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import padded
 
 _STEPS_PER_CALL = 2**15
@@ -83,8 +82,8 @@ class SwapChain:
     A batch of samples is `[padded places, samples]` of elements, and stays on the device.
     """
 
-    def __init__(self, successors: graphs.Adjacency, wanted: int, meter: Meter) -> None:
-        self._size, self._meter, self._device = len(successors), meter, placement.current()
+    def __init__(self, successors: graphs.Adjacency, wanted: int) -> None:
+        self._size, self._device = len(successors), placement.current()
         rows = padded(self._size + 1, 40, 4)
         self._lanes = self._device.lanes(256, rows, wanted)
         is_below = np.pad(graphs.closure_matrix(successors), (0, rows - self._size))
@@ -132,7 +131,7 @@ class SwapChain:
             )
             state = _run_steps(self._is_below, np.int32(self._size), orders, bound, *draws)
             orders, bound = jax.block_until_ready(state)
-            self._meter.advance(count * self._lanes)
+            progress.advance(count * self._lanes)
         return orders, bound
 
 

@@ -9,7 +9,6 @@ from scipy import special
 
 from jaxdag import InputError, TooLargeError, dags
 from jaxdag._runtime.hardware import CPU, H100
-from jaxdag._runtime.progress import Meter
 from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
 from tests.dags import reference
@@ -89,12 +88,11 @@ def test_the_bound_is_below_1e_8_at_the_largest_size():
 
 
 def test_jax_gives_what_numpy_does():
-    meter = Meter("", False)
-    sums = ParentSums.of(reference.scores_from(reference.random_table(7, "zeros", 1)), meter)
-    host, device = (Totals.of(sums, meter, gradient=True, device=own) for own in (CPU, H100))
+    sums = ParentSums.of(reference.scores_from(reference.random_table(7, "zeros", 1)))
+    host, device = (Totals.of(sums, gradient=True, device=own) for own in (CPU, H100))
     assert device.log_total == pytest.approx(host.log_total, abs=1e-13)
-    expected, error = host.edge_probabilities(meter)
-    found, device_error = device.edge_probabilities(meter)
+    expected, error = host.edge_probabilities()
+    found, device_error = device.edge_probabilities()
     assert found == pytest.approx(expected, abs=1e-14)
     assert device_error == pytest.approx(error, rel=0.5)
 

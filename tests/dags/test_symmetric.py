@@ -6,7 +6,6 @@ import pytest
 from scipy import special, stats
 
 from jaxdag import InputError, TooLargeError, dags
-from jaxdag._runtime.progress import Meter
 from jaxdag.dags import Symmetric
 from jaxdag.dags.symmetric.layers import Layers
 from tests.dags import reference
@@ -67,7 +66,7 @@ def test_twelve_dags_with_two_edges():
 @pytest.mark.parametrize("weights", [None, [1, 1, 1], [10**6, 1], [p % 3 + 1 for p in range(150)]])
 def test_float_counts_cover_the_integer(weights):
     symmetric = Symmetric(150, weights)
-    layers = Layers(150, symmetric.log_weights, Meter("", False))
+    layers = Layers(150, symmetric.log_weights)
     exact = Decimal(dags.count(symmetric, integer=True).count).ln()
     assert abs(Decimal(layers.log_total) - exact) < layers.error + 4 * math.ulp(exact) < 1e-9
     assert (layers.width < 150) == (weights is None or len(weights) == 150)

@@ -8,7 +8,6 @@ from scipy import stats
 
 from jaxdag import mixing, use_device
 from jaxdag._runtime import placement
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.run import Run
 from jaxdag.mixing.replicas import Chunks, Replicas
 from jaxdag.orders.families import random_dag
@@ -44,7 +43,7 @@ def test_one_step_under_jit_and_vmap_follows_the_matrix(name, x64):
 
 def orders_after(chain, start, stops, chunks):
     """Yields the orders of all replicas at each stop but the first."""
-    many = Replicas(chain, start, chunks, stops, 0, Run.alone(), Meter("", False))
+    many = Replicas(chain, start, chunks, stops, 0, Run.alone())
     for stop in stops[1:]:
         seen = []
         many.observe(stop, lambda places, seen=seen: seen.append(np.asarray(places)) or 0)

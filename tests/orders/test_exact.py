@@ -8,7 +8,6 @@ from hypothesis import given, settings, strategies
 
 from jaxdag import TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders import Poset, count, families
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import ideals
@@ -41,10 +40,10 @@ def assert_counts(poset, expected):
 
 
 def assert_plan_counts(plan, expected):
-    factor = plan.log_count(Meter("", False))
+    factor = plan.log_count()
     assert factor.log_lower <= math.log(expected) <= factor.log_upper
     assert factor.radius < 1e-9
-    assert plan.integer(factor.log_upper, Meter("", False)) == expected
+    assert plan.integer(factor.log_upper) == expected
 
 
 def plan_for(core):
@@ -122,7 +121,7 @@ def test_masks_of_several_words(engine):
                 if i < levels and all(state[d] > j for j, d in graph.pred[i, c]):
                     grown = (*state[:c], i + 1, *state[c + 1 :])
                     ways[grown] = ways.get(grown, 0) + number
-    factor = plan.log_count(Meter("", False))
+    factor = plan.log_count()
     assert factor.log_lower <= math.log(*ways.values()) <= factor.log_upper
 
 

@@ -11,7 +11,6 @@ from scipy import stats
 from jaxdag import CycleError, InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.hardware import CPU, H100
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders.families import random_dag
 from jaxdag.orders.polytope import sweep
 from jaxdag.orders.polytope.constraints import Constraints
@@ -21,7 +20,6 @@ from jaxdag.orders.polytope.replicas import Bounds, anneal
 from jaxdag.orders.polytope.rows import RowTables
 from tests.reference import FIGURE_3_1, assert_uniform, assert_uniform_orders
 
-METER = Meter("", False)
 DIAMOND = [(0, 1), (0, 2), (0, 3), (1, 3), (2, 3)]
 
 
@@ -29,7 +27,7 @@ def draw(constraints, samples, sweeps=8, lane_slack=0):
     rng = np.random.default_rng(5)
     return np.hstack(
         [
-            settled_bounds(constraints, rng, METER, sweeps, lane_slack=lane_slack)[0].lowest()
+            settled_bounds(constraints, rng, sweeps, lane_slack=lane_slack)[0].lowest()
             for _ in range(samples // constraints.pairs)
         ]
     )
@@ -37,7 +35,7 @@ def draw(constraints, samples, sweeps=8, lane_slack=0):
 
 def log_weights(constraints, start, radii, reflect, forward, rng):
     starts = [start.astype(constraints.lattice.dtype)]
-    return anneal(constraints, starts, radii, reflect, 1, forward, rng, METER)[-1]
+    return anneal(constraints, starts, radii, reflect, 1, forward, rng)[-1]
 
 
 def feasible(size, top, edges, slacks):
@@ -143,7 +141,7 @@ def test_both_layouts_apply_the_same_rule(monkeypatch):
     for device in CPU, H100:
         options = {"hard": np.arange(len(edges)) % 3 == 0, "slack": np.arange(len(edges)) % 5}
         constraints = Constraints.build(60, edges, lattice, device=device, **options)
-        bounds = Bounds(replace(constraints, lanes=64 if device == H100 else 128), METER)
+        bounds = Bounds(replace(constraints, lanes=64 if device == H100 else 128))
         bounds.run(np.random.default_rng(0), 7, np.arange(64) * 1000)
         found.append(np.asarray(bounds.points)[constraints.row_of])
     jax.clear_caches()

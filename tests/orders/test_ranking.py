@@ -9,7 +9,6 @@ from hypothesis import given, settings
 
 from jaxdag import InputError, TooLargeError
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders import Poset, count, dominance, families, marginals
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import marginals as exact
@@ -49,9 +48,7 @@ def test_every_core_gives_the_same_marginals(graph):
     for part in decompose(Poset.from_networkx(graph)._successors).parts:
         expected = by_listing(nx.DiGraph(dict(enumerate(part))))
         for core in [*candidate_cores(part), whole_core(part)]:
-            *found, error = exact.exact_marginals(
-                best_plan([core], math.inf, 1e9), Meter("", False)
-            )
+            *found, error = exact.exact_marginals(best_plan([core], math.inf, 1e9))
             assert np.array(found) == pytest.approx(np.array(expected), abs=min(error, 1e-12))
 
 

@@ -9,7 +9,6 @@ from scipy import stats
 from jaxdag import CycleError, InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.compiling import compiled
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders import sample_points, swaps
 from jaxdag.orders.armc.points import TraceBack, trace
 from jaxdag.orders.armc.tables import count_pieces, plan_pieces
@@ -17,7 +16,6 @@ from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.telescope.samplers import Source
 from tests.reference import FIGURE_3_1, assert_uniform_orders
 
-METER = Meter("", False)
 POSET = [[2, 3], [3], [4], [], [], []]
 GRAPH = nx.DiGraph(dict(enumerate(POSET)))
 SAMPLERS = ["sweep", "gibbs", "bounding", "swap"]
@@ -30,7 +28,7 @@ def take(batches, samples):
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_uniform_over_all_linear_extensions(sampler, layout):
-    source = Source(sampler, Lattice(30), -30, METER)
+    source = Source(sampler, Lattice(30), -30)
     assert_uniform_orders(
         take(source.positions(POSET, np.random.default_rng(0), 9999), 9999), GRAPH
     )
@@ -38,7 +36,7 @@ def test_uniform_over_all_linear_extensions(sampler, layout):
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_a_batch_is_independent_although_it_shares_its_scan(sampler):
-    batches = Source(sampler, Lattice(30), -30, METER).comparisons(
+    batches = Source(sampler, Lattice(30), -30).comparisons(
         POSET, (2, 3), np.random.default_rng(1), 1
     )
     outcomes = np.array(list(itertools.islice(batches, 200)))
@@ -53,9 +51,7 @@ def test_the_bounding_chain_is_exact_when_it_starts_too_late(monkeypatch):
     monkeypatch.setattr(
         swaps, "from_the_past", lambda attempt, rng, _: from_the_past(attempt, rng, 1)
     )
-    batches = Source("bounding", Lattice(30), 0, METER).positions(
-        POSET, np.random.default_rng(2), 1
-    )
+    batches = Source("bounding", Lattice(30), 0).positions(POSET, np.random.default_rng(2), 1)
     assert_uniform_orders(take(batches, 9999), GRAPH)
 
 
@@ -85,7 +81,7 @@ def test_the_mixing_bound_holds_for_the_exact_transition_matrix(poset):
 )
 def test_trace_back_is_uniform_on_the_relaxation(poset, blocks, layout):
     pieces = plan_pieces(graphs.descendants(poset), blocks, 1e9)
-    sampler = TraceBack(count_pieces(pieces, 1e9, METER))
+    sampler = TraceBack(count_pieces(pieces, 1e9))
     closed = nx.transitive_closure(nx.DiGraph(dict(enumerate(poset))))
     rng = np.random.default_rng(3)
     streams = [sampler.new_stream(rng, 0) for _ in range(20)]

@@ -6,20 +6,19 @@ from types import SimpleNamespace
 import pytest
 import threadpoolctl
 
-from jaxdag._runtime import bar, blas, workers
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import bar, blas, progress, workers
 
 
 def test_tasks_overlap_and_keep_their_order(monkeypatch):
     monkeypatch.setattr(workers, "cores", lambda: 2)
     both = threading.Barrier(2, timeout=20)
     tasks = [lambda name=name: (both.wait(), name)[1] for name in "ab"]
-    assert workers.run_all(tasks, Meter("", False)) == ["a", "b"]
+    assert workers.run_all(tasks) == ["a", "b"]
 
 
 def test_a_failure_stops_the_other_tasks(monkeypatch):
     monkeypatch.setattr(workers, "cores", lambda: 2)
-    meter, started, stopped = Meter("", False), threading.Event(), []
+    started, stopped = threading.Event(), []
 
     def fail():
         started.wait(20)
@@ -29,23 +28,23 @@ def test_a_failure_stops_the_other_tasks(monkeypatch):
         started.set()
         try:
             for _ in range(2000):
-                meter.advance(1)
+                progress.advance(1)
                 time.sleep(0.01)
         except CancelledError:
             stopped.append(True)
 
     with pytest.raises(KeyError):
-        workers.run_all([fail, endless], meter)
+        workers.run_all([fail, endless])
     assert stopped
 
 
 @pytest.mark.parametrize("show", [True, None])
 def test_the_bar_shows_the_time_left_but_not_in_a_pipe(show, monkeypatch, capsys):
     monkeypatch.setattr(bar, "_QUIET_SECONDS", 0.01)
-    with Meter("annealing", show) as meter:
-        meter.expect(4)
+    with progress.watched("annealing", show):
+        progress.expect(4)
         time.sleep(0.15)
-        meter.advance(1)
+        progress.advance(1)
     captured = capsys.readouterr()
     assert not captured.out
     assert ("25%" in captured.err and "left" in captured.err) if show else not captured.err
@@ -64,15 +63,15 @@ def test_the_time_left_leaves_a_slow_start_out():
 def test_a_forecast_of_the_work_gives_the_time_left_before_any_item(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(bar, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    with Meter("sampling", True) as meter:
-        meter.expect_items(4, work=600)
+    with progress.watched("sampling", True):
+        progress.expect_items(4, work=600)
         now[0] = 60
-        meter.advance(100)
-        assert meter._bar._drawn.bar_format.endswith("05:00 left")
+        progress.advance(100)
+        assert progress._stage.get().bar._drawn.bar_format.endswith("05:00 left")
         now[0] = 120
-        meter.advance(100)
-        meter.tick(1)
-        assert meter._bar._drawn.bar_format.endswith("06:00 left")
+        progress.advance(100)
+        progress.tick(1)
+        assert progress._stage.get().bar._drawn.bar_format.endswith("06:00 left")
 
 
 def test_overlapping_jobs_give_blas_its_threads_back(monkeypatch):

@@ -13,8 +13,7 @@ import numpy as np
 import pytest
 
 from jaxdag import InputError, Interrupted, TimeLimitError, mixing, orders
-from jaxdag._runtime import checkpoint
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import checkpoint, progress
 from jaxdag._runtime.run import Run
 from jaxdag.orders.bounds import rough_bounds
 from tests.reference import hook_length_formula
@@ -33,12 +32,11 @@ def stopping(monkeypatch, after, error=TimeLimitError):
     """Stops a job at that report of progress. Returns the counter of the reports."""
     calls = itertools.count()
 
-    def advance(self, work):
+    def check():
         if next(calls) >= after:
             raise error("stop")
-        self.add(work)
 
-    monkeypatch.setattr(Meter, "advance", advance)
+    monkeypatch.setattr(progress, "check_deadline", check)
     return calls
 
 
@@ -102,7 +100,7 @@ def test_only_the_finished_prefix_counts():
         return (share,)
 
     with pytest.raises(TimeLimitError):
-        run.spread("round", task, range(4), np.random.default_rng(0), Meter("", False))
+        run.spread("round", task, range(4), np.random.default_rng(0))
     assert run.finished("round") == [(0,)]
 
 

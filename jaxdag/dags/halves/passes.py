@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from jaxdag._runtime import progress
 from jaxdag._runtime.hardware import Cost, Device
 from jaxdag._runtime.memory import reuse_freed_memory
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
@@ -30,7 +30,7 @@ def cost(layout: Layout, has_gradient: bool, table_bytes: float) -> Cost:
 
 
 def work(layout: Layout) -> int:
-    """What one pass reports to its meter."""
+    """What one pass reports as its progress."""
     return sum(_cells(layout, layout.outer - row.bit_count()) for row in range(1 << layout.outer))
 
 
@@ -39,7 +39,6 @@ def run(
     layout: Layout,
     fixed: Any,
     tables: Any,
-    meter: Meter,
     *,
     backwards: bool,
     device: Device,
@@ -50,7 +49,7 @@ def run(
     """
     groups = list(enumerate(subsets.by_size(layout.outer)))[:: -1 if backwards else 1]
     if device.is_accelerator:
-        return _run_compiled(kernel, layout, fixed, tables, groups, meter, device)
+        return _run_compiled(kernel, layout, fixed, tables, groups, device)
     reuse_freed_memory()
 
     def step(batch: Batch) -> Any:
@@ -64,7 +63,7 @@ def run(
         batches = list(_batches(layout, rows, free, max(_HOST_CELLS // _cells(layout, free), 1)))
         for batch, result in zip(batches, in_order(step, batches), strict=True):
             tables = kernel.store(tables, batch, result)
-            meter.advance(len(batch.rows) * _cells(layout, free))
+            progress.advance(len(batch.rows) * _cells(layout, free))
     return tables
 
 
@@ -99,7 +98,6 @@ def _run_compiled(
     fixed: Any,
     tables: Any,
     groups: list,
-    meter: Meter,
     device: Device,
 ) -> Any:
     import jax
@@ -113,7 +111,7 @@ def _run_compiled(
             for stage in stages:
                 result = stage(fixed, tables, padded, result)
             tables = jax.block_until_ready(store(tables, padded, result))
-            meter.advance(len(batch.rows) * _cells(layout, free))
+            progress.advance(len(batch.rows) * _cells(layout, free))
     return tables
 
 

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
-from jaxdag._runtime import placement
+from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import CPU, Device
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.halves import backward, forward, passes, terms
@@ -37,9 +36,7 @@ class Totals:
     log_scaled_total: float
 
     @classmethod
-    def of(
-        cls, sums: ParentSums, meter: Meter, *, gradient: bool = False, device: Device | None = None
-    ) -> Self:
+    def of(cls, sums: ParentSums, *, gradient: bool = False, device: Device | None = None) -> Self:
         layout = layout_of(sums.size, inner_nodes(sums.size))
         shape, entries = (1 << layout.outer, 1 << layout.inner), len(sums.table.mantissa)
         table_bytes = (16 + 8 * gradient) * entries + (16 + 32 * gradient) * math.prod(shape)
@@ -47,7 +44,7 @@ class Totals:
         if device is None:
             cost = passes.cost(layout, gradient, needed)
             device = placement.choose(cost) if cost.core_seconds > _ALWAYS_IN_NUMPY else CPU
-        meter.expect(passes.work(layout) * (1 + gradient))
+        progress.expect(passes.work(layout) * (1 + gradient))
         with _arrays_on(device) as xp:
             if device.is_accelerator:
                 placement.require_room(f"the sums over {sums.size} nodes", needed)
@@ -57,7 +54,7 @@ class Totals:
                 Wide(xp.zeros(shape), xp.full(shape, ZERO_EXPONENT, np.int64)),
             )
             tables = backward.Tables(g, *extras)
-            tables = passes.run(backward, layout, z, tables, meter, backwards=True, device=device)
+            tables = passes.run(backward, layout, z, tables, backwards=True, device=device)
             return cls(sums, layout, tables, z, device, tables.g.at((0, 0)).log())
 
     @property
@@ -78,26 +75,26 @@ class Totals:
         bound = ROUNDING * (steps * 3**inner + outer * 3**outer / 3 + 2**self.layout.size)
         return 1.02 * bound + self.sums.error(self.log_scaled_total)
 
-    def run_forward(self, meter: Meter) -> forward.Tables:
+    def run_forward(self) -> forward.Tables:
         g = self.tables.g
         with _arrays_on(self.device) as xp:
             coarse, fine, h = (xp.zeros(g.mantissa.shape) for _ in range(3))
             fine = terms.assign(fine, (0, 0), 1 / g.mantissa[0, 0])
             start = forward.Tables((coarse, fine), h, xp.zeros(()), xp.zeros(()))
             return passes.run(
-                forward, self.layout, (self.z, g), start, meter, backwards=False, device=self.device
+                forward, self.layout, (self.z, g), start, backwards=False, device=self.device
             )
 
-    def edge_probabilities(self, meter: Meter) -> tuple[NDArray[np.float64], float]:
+    def edge_probabilities(self) -> tuple[NDArray[np.float64], float]:
         """`[parent, child]`, and a bound on the error of each. It needs the `gradient`."""
-        layout, ahead = self.layout, self.run_forward(meter)
+        layout, ahead = self.layout, self.run_forward()
         h, g, sole_root, spread, outer_terms = map(
             np.asarray, (ahead.h, self.tables.g.mantissa, *self.tables[1:], ahead.outer_terms)
         )
         closed = h * g
         column = partial(self._into, layout.in_mask_order(closed), sole_root)
         tasks = [partial(column, node) for node in range(layout.size)]
-        table = np.column_stack(run_all(tasks, meter, small=layout.size < 16))
+        table = np.column_stack(run_all(tasks, small=layout.size < 16))
 
         roundings = (
             4 * _inner_roundings(layout) * 3**layout.inner

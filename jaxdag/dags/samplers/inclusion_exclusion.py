@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from jaxdag._numerics.choices import choose
 from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.hardware import CPU
-from jaxdag._runtime.progress import Meter
 from jaxdag.dags import subsets
 from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
@@ -23,12 +22,12 @@ def seconds(size: int, samples: int) -> float:
 class InclusionExclusion:
     """Keeps only g, and derives the weights of the layers after a set when a sample gets there."""
 
-    def __init__(self, sums: ParentSums, meter: Meter) -> None:
+    def __init__(self, sums: ParentSums) -> None:
         # This can run within a callback, where JAX must not.
-        totals, size = Totals.of(sums, meter, device=CPU), sums.size
+        totals, size = Totals.of(sums, device=CPU), sums.size
         self._sums, self._g = sums, totals.tables.g.map(totals.layout.in_mask_order)
         self.log_scaled_total = totals.log_scaled_total
-        terms = min(float(totals.run_forward(meter).all_terms), 3**size)
+        terms = min(float(totals.run_forward().all_terms), 3**size)
         self.error = size * (totals.error + (totals.layout.outer + 4) * ROUNDING * terms)
 
     def next_layer(self, sets: Sets, before: Sets, free: Sets, rng: np.random.Generator) -> NDArray:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.wide import Wide, divisor
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.samplers.parents import FREE, Frame
@@ -19,13 +19,11 @@ A layer is numbered among the subsets of the free nodes, and 0 means a dead end.
 """
 
 
-def frames(
-    size: int, next_layer: NextLayer, samples: int, rng: np.random.Generator, meter: Meter
-) -> Frame:
+def frames(size: int, next_layer: NextLayer, samples: int, rng: np.random.Generator) -> Frame:
     """Samples that have placed equally many nodes go on together."""
     frame = Frame(*(np.empty((samples, size), np.int64) for _ in range(2)))
     placed, before = np.zeros(samples, np.int64), np.full(samples, FREE)
-    meter.expect_items(samples * size)
+    progress.expect_items(samples * size)
     while (placed != (1 << size) - 1).any():
         for count in range(size):
             if not len(rows := np.flatnonzero(np.bitwise_count(placed) == count)):
@@ -39,8 +37,8 @@ def frames(
             added = np.bincount(which, 1 << cells[1], len(rows)).astype(np.int64)
             # Only rounding leads to a dead end, and the sample then starts again.
             placed[rows], before[rows] = np.where(added, [sets | added, sets], [[0], [FREE]])
-            meter.advance(0)
-            meter.tick(len(which))
+            progress.advance()
+            progress.tick(len(which))
     return frame
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.choices import choose
 from jaxdag._numerics.wide import ROUNDING, Wide
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
@@ -30,7 +30,7 @@ def seconds(size: int, samples: int) -> float:
 class Monotone:
     """Each sample takes polynomial time."""
 
-    def __init__(self, sums: ParentSums, meter: Meter) -> None:
+    def __init__(self, sums: ParentSums) -> None:
         size = sums.size
         self._sums, self._unit = sums, orders.units(sums)
         # A pair Q <= T is at the sum of these: its digits in base 3 are 2 in Q, and 1 in T - Q.
@@ -40,7 +40,7 @@ class Monotone:
         self._onward[self._ternary[-1] + self._ternary] = 1
         self._row = np.zeros(1 << size, np.int64)
         self._blocks: dict[int, NDArray] = {}  # running sums, by the number of free nodes
-        meter.expect(3**size)
+        progress.expect(3**size)
         for count, group in reversed(list(enumerate(subsets.by_size(size)[:-1]))):
             free = size - count
             self._row[group] = np.arange(len(group))
@@ -49,7 +49,7 @@ class Monotone:
             cells = len(group) * (2**free + (2**count << max(min(free, _LOW), 4)))
             chunks = np.array_split(group, min(math.ceil(cells / _CELLS_PER_CHUNK), len(group)))
             for done in in_order(self._fill, chunks, small=size < 14):
-                meter.advance(done << count)
+                progress.advance(done << count)
 
     @property
     def error(self) -> float:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.choices import choose
 from jaxdag._numerics.wide import Wide, divisor
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums, place
@@ -46,15 +46,15 @@ class RestrictedOrders:
     this much, and each step then checks the rest of the condition.
     """
 
-    def __init__(self, sums: ParentSums, meter: Meter) -> None:
+    def __init__(self, sums: ParentSums) -> None:
         self._sums, self._unit = sums, units(sums)
         self._rank = self._ranks()
         # At (u, S): the weight of what follows S + u, when u came last; in the unit of S + u.
         self._onward = np.ones(len(sums.table.mantissa))
-        meter.expect(1 << sums.size)
+        progress.expect(1 << sums.size)
         for chunks in subsets.levels_downwards(sums.size, _SETS_PER_CHUNK):
             for done in in_order(self._fill, chunks, small=sums.size < 18):
-                meter.advance(done)
+                progress.advance(done)
         start = np.zeros(1, np.int64)
         self._total = self._next(start, subsets.members(~start, sums.size))[0].sum()
 

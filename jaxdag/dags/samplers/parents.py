@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.wide import ROUNDING, Wide
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import stages
@@ -26,14 +26,14 @@ class Frame(NamedTuple):
     """but not all within this one, unless it is `FREE`."""
 
 
-def draw(scores: Scores, frame: Frame, rng: np.random.Generator, meter: Meter) -> Sets:
+def draw(scores: Scores, frame: Frame, rng: np.random.Generator) -> Sets:
     """`[samples, nodes]`: bitmasks of parents."""
     tasks = [
-        partial(_of_node, scores, frame, node, own, meter)
+        partial(_of_node, scores, frame, node, own)
         for node, own in enumerate(rng.spawn(len(scores)))
     ]
     # One node's stages take as much memory as the whole table of z, so few may be held at once.
-    return np.column_stack(run_all(tasks, meter, small=not 15 < len(scores) < 22))
+    return np.column_stack(run_all(tasks, small=not 15 < len(scores) < 22))
 
 
 def error(size: int) -> float:
@@ -41,9 +41,7 @@ def error(size: int) -> float:
     return 8 * size**2 * (size + 4) * ROUNDING
 
 
-def _of_node(
-    scores: Scores, frame: Frame, node: int, rng: np.random.Generator, meter: Meter
-) -> Sets:
+def _of_node(scores: Scores, frame: Frame, node: int, rng: np.random.Generator) -> Sets:
     """Undoes the sum over subsets, from its last stage to its first."""
     tables = [Wide(stage.mantissa.copy(), stage.exponent) for stage in stages(scores, node)]
     is_bound = frame.beyond[:, node] != FREE
@@ -62,7 +60,7 @@ def _of_node(
         chosen[left_out] ^= mask
         too_early[left_out] &= ~mask
         is_bound[rows] = np.where(is_absent, bound, stays_bound)
-    meter.advance(0)
+    progress.advance()
     return chosen + (chosen >> node << node)
 
 

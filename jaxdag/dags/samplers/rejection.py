@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.dags.samplers.orders import RestrictedOrders
 from jaxdag.dags.samplers.parents import Frame
 
@@ -13,24 +13,24 @@ _MOST_TRIES = 2**50
 
 
 def frames(
-    orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator, meter: Meter
+    orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator
 ) -> Frame | None:
     """None if they would take over `patience` seconds. That forecast does not read the clock."""
-    rate = _acceptance_rate(orders, samples, patience, rng, meter)
+    rate = _acceptance_rate(orders, samples, patience, rng)
     if rate is None:
         return None
-    meter.expect_items(samples)
+    progress.expect_items(samples)
     found: list[Frame] = []
     count = tried = 0
     while count < samples or not found:
         missing = samples - count
         tries = min(int((missing + 3 * missing**0.5 + 3) / rate), _MOST_TRIES)
         for _, frame in orders.attempt(tries, rng):
-            meter.advance(0)
+            progress.advance()
             if frame is not None:
                 found.append(frame)
                 count += len(frame.within)
-                meter.tick(len(frame.within))
+                progress.tick(len(frame.within))
         tried += tries
         rate = (count + 1) / (tried + 1)
     kept = rng.permutation(count)[:samples]
@@ -40,7 +40,7 @@ def frames(
 
 
 def _acceptance_rate(
-    orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator, meter: Meter
+    orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator
 ) -> float | None:
     """From a pilot. Its samples are dropped, since keeping them would favour the cheap ones."""
     tries, spent, wanted = _FEWEST_TRIES, 0.0, min(samples, _PILOT_SAMPLES) or 1
@@ -49,7 +49,7 @@ def _acceptance_rate(
         for prefixes, frame in orders.attempt(tries, rng):
             seconds += prefixes * _SECONDS_PER_PREFIX
             accepted += 0 if frame is None else len(frame.within)
-            meter.advance(0)
+            progress.advance()
             if spent + seconds > patience:
                 return None
         spent += seconds

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.dags import subsets
 from jaxdag.dags.score_error import summation_roundings
 from jaxdag.dags.subsets import Sets
@@ -43,7 +43,7 @@ def normalise(columns: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def log_determinants(
-    columns: NDArray[np.float64], column_error: float, sets: Sets, meter: Meter
+    columns: NDArray[np.float64], column_error: float, sets: Sets
 ) -> LogDeterminants:
     """Overwrites `columns`, each of which may be off by `column_error` times its length."""
     log_lengths = np.log(normalise(columns))
@@ -51,7 +51,7 @@ def log_determinants(
     logs, is_singular = np.zeros(len(sets)), np.zeros(len(sets), bool)
     sizes, log_least = np.bitwise_count(sets), 0.0
     most = int(sizes.max())
-    meter.expect(len(sets))
+    progress.expect(len(sets))
     for size in range(1, most + 1):
         group, length = np.flatnonzero(sizes == size), _CELLS_PER_CHUNK // (size * len(factor)) + 64
         for first in range(0, len(group), length):
@@ -62,7 +62,7 @@ def log_determinants(
             log_least = min(log_least, of_unit_columns.min())
             logs[chunk] = of_unit_columns + 2 * log_lengths[nodes].sum(axis=0)
             is_singular[chunk] = squares.min(axis=0) < _DEPENDENT**2
-            meter.advance(len(chunk))
+            progress.advance(len(chunk))
 
     count, depth = len(factor), summation_roundings(columns.shape[1])
     backward = column_error + ROUNDING * (count * (3 * depth + 5) + most * (2 * count + 6))

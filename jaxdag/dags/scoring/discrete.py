@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.scoring.counter import Counter
@@ -53,7 +53,7 @@ def configurations(arities: NDArray, sets: Sets) -> NDArray[np.float64]:
 
 
 def cell_sums(
-    states: NDArray, arities: NDArray, sets: Sets, cells: list[Cell], meter: Meter
+    states: NDArray, arities: NDArray, sets: Sets, cells: list[Cell]
 ) -> NDArray[np.float64]:
     """`[cells, sets]`: each term, summed over the configurations of each set that occur."""
     counter = Counter(states, arities)
@@ -76,11 +76,11 @@ def cell_sums(
         tasks.append((some, partial(_sums, counter, cells, sets[some], float(possible[some[0]]))))
 
     sums = np.empty((len(cells), len(sets)))
-    meter.expect(len(sets))
+    progress.expect(len(sets))
     found = in_order(lambda task: task[1](), tasks, small=len(tasks) < 50)
     for (some, _), values in zip(tasks, found, strict=True):
         sums[:, some] = values
-        meter.advance(len(some))
+        progress.advance(len(some))
     return sums
 
 

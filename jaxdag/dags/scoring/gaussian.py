@@ -11,7 +11,6 @@ from jaxdag._core.errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
 from jaxdag.dags.score_error import summation_roundings
 from jaxdag.dags.scoring.determinants import log_determinants, normalise
 from jaxdag.dags.subsets import Sets
@@ -55,7 +54,7 @@ def prior_means(prior_mean: Any, labels: Sequence[Hashable]) -> NDArray[np.float
 
 
 def bge(
-    numbers: NDArray, sets: Sets, ess: float, means: NDArray | None, standardize: bool, meter: Meter
+    numbers: NDArray, sets: Sets, ess: float, means: NDArray | None, standardize: bool
 ) -> SetValues:
     """ln p(the columns of each set), with alpha_mu = `ess` and alpha_w = columns + `ess` + 1."""
     (size, rows), centred = numbers.shape, _centred(numbers, means)
@@ -71,7 +70,7 @@ def bge(
     np.multiply(centred.directions, lengths[:, None], out=columns[:, :rows])
     columns[:, rows:-1] = ess / math.sqrt(freedom) * np.eye(size)
     columns[:, -1] = math.sqrt(rows * shrinkage) * offsets
-    logs, _, log_error = log_determinants(columns, centred.error, sets, meter)
+    logs, _, log_error = log_determinants(columns, centred.error, sets)
 
     each = (math.log(shrinkage) - rows * math.log(math.pi)) / 2
     steps = [
@@ -90,12 +89,12 @@ def bge(
     return SetValues(values, power * log_error + (most + 16) * ROUNDING * magnitude)
 
 
-def bic(numbers: NDArray, sets: Sets, labels: Sequence[Hashable], meter: Meter) -> SetValues:
+def bic(numbers: NDArray, sets: Sets, labels: Sequence[Hashable]) -> SetValues:
     """Each node has an intercept, a variance and a coefficient for each parent."""
     rows, centred = numbers.shape[1], _centred(numbers, None)
     columns = centred.directions
     columns *= centred.lengths[:, None] / math.sqrt(rows)
-    logs, is_singular, log_error = log_determinants(columns, centred.error, sets, meter)
+    logs, is_singular, log_error = log_determinants(columns, centred.error, sets)
     members = np.bitwise_count(sets).astype(int)
     if is_singular.any():
         smallest = int(sets[is_singular][members[is_singular].argmin()])

@@ -15,7 +15,7 @@ from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
 from jaxdag._numerics.wide import ROUNDING
 from jaxdag._runtime.memory import reuse_freed_memory
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import watched
 from jaxdag.dags.priors import Prior, PriorName
 from jaxdag.dags.score_error import ScoreError
 from jaxdag.dags.scores import Scores
@@ -93,18 +93,18 @@ def score(
     reuse_freed_memory()
     parent_sets = allowed.parent_sets(max_memory)
     sets, places = _needed_sets(parent_sets)
-    with Meter("scoring", progress) as meter:
+    with watched("scoring", progress):
         if is_gaussian:
             # A constant column has no scale, so it scores 0 unless the prior supplies one.
             scored = sets if score == "bge" and not standardize else sets & ~constant
             if score == "bge":
-                found = gaussian.bge(columns, scored, ess, means, standardize, meter)
+                found = gaussian.bge(columns, scored, ess, means, standardize)
             else:
-                found = gaussian.bic(columns, scored, table.labels, meter)
+                found = gaussian.bic(columns, scored, table.labels)
             local = _difference(found.values)
             error = ScoreError(2 * len(columns) * float(found.error), ROUNDING)
         else:
-            local, error = _discrete(score, columns, table.arities(columns), sets, ess, meter)
+            local, error = _discrete(score, columns, table.arities(columns), sets, ess)
     logs = []
     for node, own in enumerate(parent_sets):
         logs.append(local(node, places(own | 1 << node), places(own)))
@@ -137,27 +137,23 @@ def _difference(values: NDArray) -> _Local:
 
 
 def _discrete(
-    score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float, meter: Meter
+    score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float
 ) -> tuple[_Local, ScoreError]:
     most_members = int(np.bitwise_count(sets).max())
     error = discrete_error.bound(score, arities, states.shape[1], most_members, ess)
-    return _from_counts(score, states, arities, sets, ess, meter), error
+    return _from_counts(score, states, arities, sets, ess), error
 
 
-def _from_counts(
-    score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float, meter: Meter
-) -> _Local:
+def _from_counts(score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float) -> _Local:
     if score == "bdeu":
         cell = partial(discrete.bdeu_cell, ess)
-        return _difference(discrete.cell_sums(states, arities, sets, [cell], meter)[0])
+        return _difference(discrete.cell_sums(states, arities, sets, [cell])[0])
     if score == "k2":
         starts = sorted({1, *arities.tolist()})
         cells: list[discrete.Cell] = [partial(discrete.rising_cell, start) for start in starts]
-        sums = dict(
-            zip(starts, discrete.cell_sums(states, arities, sets, cells, meter), strict=True)
-        )
+        sums = dict(zip(starts, discrete.cell_sums(states, arities, sets, cells), strict=True))
         return lambda node, families, parents: sums[1][families] - sums[arities[node]][parents]
-    fit = _difference(discrete.cell_sums(states, arities, sets, [discrete.entropy_cell], meter)[0])
+    fit = _difference(discrete.cell_sums(states, arities, sets, [discrete.entropy_cell])[0])
     penalty = discrete.configurations(arities, sets) * math.log(states.shape[1]) / 2
     return lambda node, families, parents: (
         fit(node, families, parents) - penalty[parents] * (arities[node] - 1)

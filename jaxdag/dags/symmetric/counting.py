@@ -8,8 +8,8 @@ import numpy as np
 from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._core.results import Count, Work
 from jaxdag._numerics.wide import ROUNDING
+from jaxdag._runtime import progress
 from jaxdag._runtime.memory import require_memory
-from jaxdag._runtime.progress import Meter
 from jaxdag.dags.results import Marginals
 from jaxdag.dags.symmetric.layers import Layers
 from jaxdag.dags.symmetric.weights import Symmetric
@@ -17,20 +17,20 @@ from jaxdag.dags.symmetric.weights import Symmetric
 _LONGEST_SECONDS = 1800
 
 
-def count(weights: Symmetric, integer: bool, cheap_seconds: float, meter: Meter) -> Count:
+def count(weights: Symmetric, integer: bool, cheap_seconds: float) -> Count:
     whole, denominator = (
         _as_fractions(weights) if weights.edges is not None else (weights.integers, 1)
     )
     seconds = math.inf if whole is None else _seconds(weights, whole)
     if weights.edges is None and not integer and seconds > cheap_seconds:
-        layers = Layers(weights.nodes, weights.log_weights, meter, weights.log_error)
+        layers = Layers(weights.nodes, weights.log_weights, weights.log_error)
         work = Work(states=weights.nodes * layers.width)
         return Count.of_rounded(layers.log_total, 0, work, layers.log_total_error)
     if seconds > _LONGEST_SECONDS:
         raise TooLargeError(
             f"this count needs exact integers, and about {seconds / 3600:.1g} hours"
         )
-    total = _exact(weights, whole or [], meter)
+    total = _exact(weights, whole or [])
     if weights.is_whole:
         return Count.of_integer(total)
     logs = [math.log(total), -weights.nodes * math.log(denominator)]
@@ -38,12 +38,12 @@ def count(weights: Symmetric, integer: bool, cheap_seconds: float, meter: Meter)
     return Count.of_rounded(sum(logs), 0, Work(), error)
 
 
-def marginals(weights: Symmetric, meter: Meter) -> Marginals:
+def marginals(weights: Symmetric) -> Marginals:
     nodes = weights.nodes
     require_memory("the table of probabilities", 8.0 * nodes**2, None, "they are all equal")
     edges, error, log_count = float(weights.edges or 0), ROUNDING, None
     if weights.edges is None:
-        layers = Layers(nodes, weights.log_weights, meter, weights.log_error)
+        layers = Layers(nodes, weights.log_weights, weights.log_error)
         edges, log_count = layers.mean_edges, layers.log_total
         error = min(math.expm1(min(4 * layers.error, 2)) / 2, 1.0)
     table = np.full((nodes, nodes), edges / max(nodes * (nodes - 1), 1))
@@ -75,14 +75,14 @@ def _seconds(weights: Symmetric, whole: list[int]) -> float:
     )
 
 
-def _exact(weights: Symmetric, whole: list[int], meter: Meter) -> int:
+def _exact(weights: Symmetric, whole: list[int]) -> int:
     """Robinson's recurrence on the sinks; with `edges`, on polynomials whose powers count edges."""
     edges = weights.edges
     total: Any = 1 if edges is None else np.array([1] + [0] * edges, object)
     # For each t: the ways to take t of the nodes so far as a DAG, and the others as its sinks.
     terms: list[Any] = []
     factors: list[Any] = []
-    meter.expect(weights.nodes**2 // 2)
+    progress.expect(weights.nodes**2 // 2)
     for size in range(1, weights.nodes + 1):
         z = [weight * math.comb(size - 1, p) for p, weight in enumerate(whole[:size])]
         terms.append(-total)
@@ -92,7 +92,7 @@ def _exact(weights: Symmetric, whole: list[int], meter: Meter) -> int:
             for t, (term, factor) in enumerate(zip(terms, factors, strict=True))
         ]
         total = sum(terms)
-        meter.advance(size)
+        progress.advance(size)
     return total if edges is None else total[edges]
 
 

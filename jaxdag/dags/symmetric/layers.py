@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import InputError, TooLargeError
 from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 
 _FIRST_WIDTH = 16
 _NEGLIGIBLE = 2.0**-70
@@ -64,7 +64,7 @@ class Layers:
     """Layers wider than `width` are left out, once their total weight is shown to be negligible."""
 
     def __init__(
-        self, nodes: int, log_weights: NDArray[np.float64], meter: Meter, log_error: float = 0.0
+        self, nodes: int, log_weights: NDArray[np.float64], log_error: float = 0.0
     ) -> None:
         """Each of the `log_weights` may be off by `log_error`."""
         self.nodes, self._log_weights, self._log_error = nodes, log_weights, log_error
@@ -81,7 +81,7 @@ class Layers:
         self.width = min(_FIRST_WIDTH, nodes)
         while True:
             try:
-                self._fill(meter)
+                self._fill()
                 return
             except _TooNarrow:
                 is_hopeless = self.width > min(nodes / 8, _MOST_TRIAL_CELLS / nodes)
@@ -144,13 +144,13 @@ class Layers:
             exponents.append(unit + carry)
         return Wide(np.array(mantissas), np.array(exponents))
 
-    def _fill(self, meter: Meter) -> None:
+    def _fill(self) -> None:
         nodes, width, z = self.nodes, self.width, self._z
         places = np.arange(nodes + 1)
         work = np.minimum(places, width) * np.minimum(nodes - places, width)
         if work.sum() > _MOST_TERMS or nodes * width > _MOST_CELLS:
             raise TooLargeError("sparse DAGs take cubic time, and at most about 5,000 nodes")
-        meter.expect(int(work.sum()))
+        progress.expect(int(work.sum()))
 
         # [t, r]: the share of z(t) that has a parent among the last r nodes, or 1 for r = 0.
         # For r > 0 it has a binary exponent for each t, since it may be too small for a float.
@@ -193,4 +193,4 @@ class Layers:
                 least = self._onward.exponent[placed, min(placed, 1)] - 1
                 if wider - least > math.log2(_NEGLIGIBLE / nodes):
                     raise _TooNarrow
-            meter.advance(int(work[placed]))
+            progress.advance(int(work[placed]))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jaxdag._core.errors import TooLargeError
 from jaxdag._numerics.choices import choose
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.workers import run_seeded
 from jaxdag.dags.symmetric.layers import Layers, largest_finite
 from jaxdag.dags.symmetric.weights import Symmetric
@@ -32,50 +32,48 @@ class _Outline(NamedTuple):
 class SymmetricSampler:
     bytes_per_node = 1
 
-    def __init__(self, weights: Symmetric, meter: Meter) -> None:
+    def __init__(self, weights: Symmetric) -> None:
         self._nodes, self._edges = weights.nodes, weights.edges
         if weights.edges is None or not weights.most_edges:
-            self._layers = Layers(weights.nodes, weights.log_weights, meter, weights.log_error)
+            self._layers = Layers(weights.nodes, weights.log_weights, weights.log_error)
             self._edges = None
         else:
-            self._layers = _tilted(weights, meter)
+            self._layers = _tilted(weights)
             self._usual_tries = (
                 1 + 2 * min(weights.edges, weights.most_edges - weights.edges) ** 0.5
             )
 
-    def draw(
-        self, samples: int, rng: np.random.Generator, meter: Meter
-    ) -> tuple[NDArray, float, str]:
+    def draw(self, samples: int, rng: np.random.Generator) -> tuple[NDArray, float, str]:
         drawn = np.zeros((samples, self._nodes, -(-self._nodes // 8)), np.uint8)
         length = max(_NODES_PER_CHUNK // max(self._nodes, self._layers.width * 4, 1), 1)
 
         def fill(chunk: NDArray[np.uint8], rng: np.random.Generator) -> float:
-            outline, least_rate = self._outlines(len(chunk), length, rng, meter)
+            outline, least_rate = self._outlines(len(chunk), length, rng)
             places = np.broadcast_to(np.arange(self._nodes), outline.parents.shape)
             labels = rng.permuted(places, axis=1)
             if self._layers.last_parents.cumulative is None:
                 _fill_at_random(chunk, labels, outline.last_parent, rng)
             else:
                 _fill_by_number(chunk, labels, outline, rng)
-            meter.tick(len(chunk))
+            progress.tick(len(chunk))
             return least_rate
 
-        meter.expect_items(samples)
+        progress.expect_items(samples)
         chunks = [drawn[i : i + length] for i in range(0, samples if self._nodes else 0, length)]
-        least_rate, *_ = run_seeded(fill, chunks, rng, meter) or [1.0]
+        least_rate, *_ = run_seeded(fill, chunks, rng) or [1.0]
         # Rejection enlarges the absolute errors of the choices, but not the relative ones.
         return drawn, 2 * self._layers.error + self._layers.choice_error / least_rate, "monotone"
 
     def _outlines(
-        self, samples: int, most: int, rng: np.random.Generator, meter: Meter
+        self, samples: int, most: int, rng: np.random.Generator
     ) -> tuple[_Outline, float]:
         """Also returns a lower confidence bound on the chance that a try is accepted."""
         if self._edges is None:
-            return self._free_outlines(samples, rng, meter), 1.0
+            return self._free_outlines(samples, rng), 1.0
         found, count, tried, hits = [], 0, 0, max(samples, _FEWEST_HITS)
         while count < hits:
             tries = min(int((hits - count + 1) * (tried + self._usual_tries) / (count + 1)), most)
-            outline = self._free_outlines(tries, rng, meter)
+            outline = self._free_outlines(tries, rng)
             kept = outline.parents.sum(axis=1) == self._edges
             found.append([part[kept] for part in outline])
             count, tried = count + int(kept.sum()), tried + tries
@@ -84,7 +82,7 @@ class SymmetricSampler:
         outline = _Outline(*(np.concatenate(own)[:samples] for own in zip(*found, strict=True)))
         return outline, math.exp((math.lgamma(hits + 1) + _LOG_RISK) / hits) / tried
 
-    def _free_outlines(self, samples: int, rng: np.random.Generator, meter: Meter) -> _Outline:
+    def _free_outlines(self, samples: int, rng: np.random.Generator) -> _Outline:
         layers, nodes = self._layers, self._nodes
         starts, previous = (np.zeros((samples, nodes), np.int64) for _ in range(2))
         rows, placed, last = np.arange(samples), np.zeros(samples, int), np.zeros(samples, int)
@@ -100,7 +98,7 @@ class SymmetricSampler:
             placed = placed + last
             if placed.max() == nodes:
                 rows, last, placed = (part[placed < nodes] for part in (rows, last, placed))
-            meter.advance(0)
+            progress.advance()
 
         starts = np.maximum.accumulate(starts, axis=1)
         has_parents = starts > 0
@@ -113,7 +111,7 @@ class SymmetricSampler:
         return _Outline(last_parent, parents)
 
 
-def _tilted(weights: Symmetric, meter: Meter) -> Layers:
+def _tilted(weights: Symmetric) -> Layers:
     """With a factor on each edge that makes the wanted number usual. Any factor would be right."""
     most, sizes = weights.most_edges, np.arange(len(weights.log_weights))
     logs = weights.log_weights - weights.log_weights[0]
@@ -127,7 +125,7 @@ def _tilted(weights: Symmetric, meter: Meter) -> Layers:
     for _ in range(100):
         tilted = logs + tilt * sizes
         error = weights.log_error + 2 * ROUNDING * (largest_finite(logs) + largest_finite(tilted))
-        layers = Layers(weights.nodes, tilted, meter, error)
+        layers = Layers(weights.nodes, tilted, error)
         if abs(layers.mean_edges - wanted) < 0.4 * math.sqrt(min(wanted, most - wanted)):
             break
         low, high = (tilt, high) if layers.mean_edges < wanted else (low, tilt)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.mec.forest import NO_SEPARATOR, Forest
 from jaxdag.mec.picking.weights import product
 
@@ -39,16 +39,16 @@ class _View(NamedTuple):
 
 
 class CliqueTree:
-    def __init__(self, forest: Forest, meter: Meter, *, keep: bool) -> None:
+    def __init__(self, forest: Forest, *, keep: bool) -> None:
         """`keep` holds on to the tables, for `draw`."""
-        self._forest, self._meter = forest, meter
+        self._forest = forest
         sizes = forest.size[: forest.cliques]
         if max(sizes, default=0) > _LARGEST_BAG or sum(map(math.factorial, sizes)) > _MOST_ORDERS:
             raise TooLargeError(
                 f"'clique-tree' lists all orders of every clique, and the largest has {max(sizes)} "
                 "nodes: use 'clique-picking'"
             )
-        meter.expect(sum(map(math.factorial, sizes)))
+        progress.expect(sum(map(math.factorial, sizes)))
         self._messages: dict[int, Table] = {}
         self._stages: dict[int, list[Table]] = {}
         for bag in reversed(range(forest.cliques)):
@@ -61,7 +61,7 @@ class CliqueTree:
             self._messages[bag] = _projected(stages[-1], self._view(bag, bag))
             if keep:
                 self._stages[bag] = stages
-            meter.advance(len(stages[-1]))
+            progress.advance(len(stages[-1]))
         self._options = functools.cache(self._find_options)
 
     @property
@@ -90,7 +90,7 @@ class CliqueTree:
             for later in range(forest.size[forest.above[bag]], len(ranks)):
                 for node, rank in zip(members[bag][:later], ranks, strict=False):
                     forward[node, members[bag][later]] = rank < ranks[later]
-            self._meter.advance(0)
+            progress.advance()
         lines = zip(*forest.elimination.lines.tolist(), strict=True)
         return np.packbits([forward[a, b] if a < b else ~forward[b, a] for a, b in lines], axis=1)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.mec.chordal import search
 from jaxdag.mec.forest import Forest
 from jaxdag.mec.graph import neighbours_of
@@ -25,8 +25,8 @@ _MOST_STEPS, _DEEPEST = 1e10, 200
 class RootPicking:
     """Sums, over each node as the only root, the product over what that leaves undirected."""
 
-    def __init__(self, forest: Forest, memoised: bool, meter: Meter) -> None:
-        self._lines, self._meter, self._depth = forest.elimination.lines, meter, 0
+    def __init__(self, forest: Forest, memoised: bool) -> None:
+        self._lines, self._depth = forest.elimination.lines, 0
         self._neighbours = neighbours_of(len(forest.elimination.order), self._lines)
         self._components = list(map(tuple, graphs.components(self._neighbours)))
         if memoised:
@@ -55,7 +55,7 @@ class RootPicking:
                 root = bisect_right(counts, chance.randrange(counts[-1]))
                 pending += reversed(self._split_once(nodes, root))
             row[order] = range(len(order))
-            self._meter.advance(0)
+            progress.advance()
         return np.packbits(ranks.T[self._lines[0]] < ranks.T[self._lines[1]], axis=1)
 
     def _count(self, nodes: Component) -> int:
@@ -74,7 +74,7 @@ class RootPicking:
         for root in range(len(nodes)):
             parts = _split(nodes, neighbours, root)
             counts.append(math.prod([self._count(p) if len(p) > 2 else len(p) for p in parts]))
-            self._meter.advance(len(nodes))
+            progress.advance(len(nodes))
         self._depth -= 1
         return list(accumulate(counts))
 

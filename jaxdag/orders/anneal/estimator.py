@@ -12,7 +12,7 @@ from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
 from jaxdag._graphs import graphs
 from jaxdag._numerics.betting import Bets, best_stake, growth_per_pair
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.workers import run_all
 from jaxdag.orders.anneal import runs
@@ -32,10 +32,10 @@ _MOST_BATCHES_AT_ONCE = 1024
 
 def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     """The product of the parts' counts. They share each run, so epsilon and delta stay whole."""
-    sizes, meter = [len(part) for part in parts], job.meter
+    sizes = [len(part) for part in parts]
     lattice = Lattice.for_accuracy(sizes, job.log_error)
     sides = [partial(side, parts, lattice, job.branch()) for side in (_outer_side, _inner_end)]
-    (relaxation, path, outer, schedule, difficulty), inner = run_all(sides, meter)
+    (relaxation, path, outer, schedule, difficulty), inner = run_all(sides)
     known = Factor.product([relaxation.volume, Factor.of_factorials(sizes)])
     evidence = _Evidence(
         Bets(lattice.delta_for_ideal_draws(job.delta)),
@@ -47,26 +47,28 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
 
     for name in map("round {}".format, itertools.count()):
         allowed = job.log_error - evidence.error
-        if allowed < job.log_error / 2 or meter.done > MOST_DRAWS:
+        if allowed < job.log_error / 2 or progress.done() > MOST_DRAWS:
             raise TooLargeError("epsilon is too small for 64-bit numbers: raise it")
         if (shortfall := evidence.bets.shortfall(allowed)) <= 0:
             break
         plan = partial(_plan, schedule, shortfall, allowed, difficulty, past, lanes)
-        forecast, stake, *fields = job.run.keep(f"plan of {name}", plan, meter)
+        forecast, stake, *fields = job.run.keep(f"plan of {name}", plan)
         schedule = Schedule(*fields)
-        meter.expect(forecast * 2 * (schedule.sweeps + past) * path.size * lanes)
+        progress.expect(forecast * 2 * (schedule.sweeps + past) * path.size * lanes)
 
         batches = min(-(-forecast // 2), _MOST_BATCHES_AT_ONCE)  # the rest is planned afresh
-        task = partial(runs.pair, path, schedule, (outer, inner), meter)
+        task = partial(runs.pair, path, schedule, (outer, inner))
         try:
-            found = job.run.spread(name, task, range(batches), job.rng, meter)
+            found = job.run.spread(name, task, range(batches), job.rng)
         finally:  # if the job is stopped, the batches before the first unfinished one still count
             evidence.add(job.run.finished(name), stake, path, schedule)
         noise = min(evidence.bets.recent_noise(batches * lanes), 4 * _PILOT_NOISE)
         difficulty = max(noise * schedule.sweeps, difficulty / 2)
         schedule = schedule.evened([record[1:] for record in found])
 
-    return replace(evidence.as_factor(), work=Work(updates=meter.done, samples=len(evidence.bets)))
+    return replace(
+        evidence.as_factor(), work=Work(updates=progress.done(), samples=len(evidence.bets))
+    )
 
 
 @dataclass
@@ -106,14 +108,12 @@ def _outer_side(
     end = runs.End.of(len(poset), relaxation.kept, lattice, wanted)
 
     def pilot() -> Record:
-        sweeps, points = end.trial(job.rng, job.meter)
+        sweeps, points = end.trial(job.rng)
         guess = Schedule.first_guess(lattice.top, max(map(len, parts)), graphs.height(poset))
-        schedule, difficulty = _pilot(
-            path, guess, [points] * end.draws_per_batch, job.rng, job.meter
-        )
+        schedule, difficulty = _pilot(path, guess, [points] * end.draws_per_batch, job.rng)
         return sweeps, difficulty, *astuple(schedule)
 
-    sweeps, difficulty, *fields = job.run.keep("pilot", pilot, job.meter)
+    sweeps, difficulty, *fields = job.run.keep("pilot", pilot)
     return relaxation, path, replace(end, sweeps=sweeps), Schedule(*fields), difficulty
 
 
@@ -122,17 +122,17 @@ def _inner_end(parts: Sequence[graphs.Adjacency], lattice: Lattice, job: Job) ->
     end = runs.End.of(
         len(poset), graphs.edge_array(poset), lattice, annealing_pairs(job.log_error, job.delta)
     )
-    (sweeps,) = job.run.keep("coalescence", lambda: end.trial(job.rng, job.meter)[:1], job.meter)
+    (sweeps,) = job.run.keep("coalescence", lambda: end.trial(job.rng)[:1])
     return replace(end, sweeps=sweeps)
 
 
 def _pilot(
-    path: Constraints, schedule: Schedule, starts: list, rng: np.random.Generator, meter: Meter
+    path: Constraints, schedule: Schedule, starts: list, rng: np.random.Generator
 ) -> tuple[Schedule, float]:
     """A tuned schedule, and its difficulty: noise times sweeps, which is nearly constant."""
     rounds = 0
     while True:
-        log_weights = runs.log_weights(path, schedule, starts, True, rng, meter)
+        log_weights = runs.log_weights(path, schedule, starts, True, rng)
         totals = log_weights[-1]
         alive = totals[np.isfinite(totals)]
         noise = alive.var() / 2 + len(totals) / len(alive) - 1 if len(alive) > 8 else math.inf

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.workers import run_all
 from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
@@ -33,18 +32,18 @@ class End:
     def draws_per_batch(self) -> int:
         return self.constraints.lanes // self.constraints.pairs
 
-    def trial(self, rng: np.random.Generator, meter: Meter) -> tuple[int, Any]:
+    def trial(self, rng: np.random.Generator) -> tuple[int, Any]:
         """A value for `sweeps`, and points like those of `draw` that will do for a pilot."""
         if not self.constraints.edges:
-            return 0, self.draw(rng, meter)
-        return trial_coalescence(self.constraints, rng, meter)
+            return 0, self.draw(rng)
+        return trial_coalescence(self.constraints, rng)
 
-    def draw(self, rng: np.random.Generator, meter: Meter) -> Any:
+    def draw(self, rng: np.random.Generator) -> Any:
         """Perfect samples, as `[elements, pairs]`."""
         own = self.constraints
         if not own.edges:
             return rng.integers(0, own.lattice.top + 1, (own.size, own.pairs), own.lattice.dtype)
-        return settled_bounds(own, rng, meter, self.sweeps)[0].lowest()
+        return settled_bounds(own, rng, self.sweeps)[0].lowest()
 
 
 def log_weights(
@@ -53,27 +52,25 @@ def log_weights(
     starts: list[Any],
     forward: bool,
     rng: np.random.Generator,
-    meter: Meter,
 ) -> NDArray[np.float64]:
     """`[windows, lanes]`: the log weights after each window, in the order in which they ran."""
-    return anneal(path, starts, *schedule.steps(), WINDOWS, forward, rng, meter)
+    return anneal(path, starts, *schedule.steps(), WINDOWS, forward, rng)
 
 
 def pair(
     path: Constraints,
     schedule: Schedule,
     ends: tuple[End, End],
-    meter: Meter,
     _: object,
     rng: np.random.Generator,
 ) -> Record:
     """`[2, lanes]` log weights of runs from the outer end and the inner, and their `variation`."""
     each = ends[0].draws_per_batch
-    draws = [partial(end.draw, own, meter) for end in ends[::-1] for own in rng.spawn(each)]
-    points = run_all(draws, meter)  # the slower first
+    draws = [partial(end.draw, own) for end in ends[::-1] for own in rng.spawn(each)]
+    points = run_all(draws)  # the slower first
     starts = zip([points[each:], points[:each]], [True, False], rng.spawn(2), strict=True)
-    tasks = [partial(log_weights, path, schedule, *start, meter) for start in starts]
-    forward, reverse = run_all(tasks, meter)
+    tasks = [partial(log_weights, path, schedule, *start) for start in starts]
+    forward, reverse = run_all(tasks)
     return np.array([forward[-1], reverse[-1]]), *variation(forward)
 
 

@@ -15,6 +15,7 @@ from jaxdag._numerics.stopping import (
     successes_needed,
     trials_until,
 )
+from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.run import Run
 from jaxdag.orders.anneal import estimator as annealing
@@ -96,35 +97,35 @@ def _components(parts: Sequence[graphs.Adjacency], successes: int, job: Job) -> 
     poset, found = graphs.side_by_side(parts), []
 
     def search() -> Record:
-        found.extend(_choose_relaxation(parts, successes, job).components)
+        with progress.aside():
+            found.extend(_choose_relaxation(parts, successes, job).components)
         return tuple(np.sort(component.elements) for component in found)
 
-    blocks = [block.tolist() for block in job.run.keep("blocks", search, job.meter)]
+    blocks = [block.tolist() for block in job.run.keep("blocks", search)]
     if found:
         return found
     pieces = plan_pieces(graphs.descendants(poset), blocks, job.options.memory)
     if pieces is None:
         raise _too_large("cannot fit the tables of its checkpoint")
-    return count_pieces(pieces, job.options.memory, job.meter)
+    return count_pieces(pieces, job.options.memory)
 
 
 def _choose_relaxation(parts: Sequence[graphs.Adjacency], successes: int, job: Job) -> _Relaxation:
     """Enlarges the blocks until counting them would take longer than it saves in sampling."""
     poset = graphs.side_by_side(parts)
-    aside = job.meter.silent()
     # A rough count forecasts each relaxation's success rate, however small. It decides only time.
-    rough = annealing.estimate(parts, Job(1.0, 0.25, job.rng, aside, job.options, Run.alone()))
+    rough = annealing.estimate(parts, Job(1.0, 0.25, job.rng, job.options, Run.alone()))
     log_volume = rough.log_value - Factor.of_factorials(map(len, parts)).log_value
-    weights = partition.relation_weights(poset, typical_points(poset, job.rng, aside))
+    weights = partition.relation_weights(poset, typical_points(poset, job.rng))
     above = graphs.descendants(poset)
 
     def counted(block_size: int, restarts: int, max_seconds: float) -> _Relaxation | None:
-        blocks = partition.blocks(weights, block_size, restarts, job.rng, aside)
+        blocks = partition.blocks(weights, block_size, restarts, job.rng)
         pieces = plan_pieces(above, blocks, job.options.memory)
         if pieces is None or sum(plan.seconds for _, plan in pieces if plan) > max_seconds:
             return None
         try:
-            components = count_pieces(pieces, job.options.memory, job.meter)
+            components = count_pieces(pieces, job.options.memory)
         except TooLargeError:  # the forecast was low
             return None
         volume = Factor.product(component.volume for component in components)
@@ -163,15 +164,15 @@ def _trials(sampler: Trials, successes: int, job: Job) -> int:
 
         def draw(missing: int) -> np.ndarray:
             outcomes = next(batches)
-            job.meter.advance(0)
-            job.meter.tick(min(int(outcomes.sum()), missing))
+            progress.advance()
+            progress.tick(min(int(outcomes.sum()), missing))
             return outcomes
 
         return share, trials_until(share, draw)
 
-    job.meter.expect_items(successes)
+    progress.expect_items(successes)
     shares = [len(share) for share in np.array_split(range(successes), min(_TASKS, successes))]
-    return sum(n for _, n in job.run.spread("trials", wait_for, shares, job.rng, job.meter))
+    return sum(n for _, n in job.run.spread("trials", wait_for, shares, job.rng))
 
 
 def _too_large(reason: str) -> TooLargeError:

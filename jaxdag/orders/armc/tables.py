@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import aside
 from jaxdag.orders.exact.core import low_leaf_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.kept import Component, bytes_per_ideal
@@ -32,10 +32,11 @@ def plan_pieces(
     return pieces if ideals <= _most_ideals(pieces, max_memory) else None
 
 
-def count_pieces(pieces: Sequence[Piece], max_memory: float, meter: Meter) -> list[Component]:
+def count_pieces(pieces: Sequence[Piece], max_memory: float) -> list[Component]:
     room, components = _most_ideals(pieces, max_memory), []
     for elements, plan in pieces:
-        components.append(Component.counted(elements, plan, room, meter.silent()))
+        with aside():
+            components.append(Component.counted(elements, plan, room))
         room -= components[-1].volume.work.states
     return components
 

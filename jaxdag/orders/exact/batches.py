@@ -13,9 +13,9 @@ import numpy as np
 
 from jaxdag._graphs import graphs
 from jaxdag._numerics.residues import from_residues
-from jaxdag._runtime import placement
+from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import Cost
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag.orders.exact.chains import MOST_CHAINS
@@ -100,13 +100,13 @@ def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dic
 
     def sweep(batch: list[_Small], _: object) -> tuple[Array]:
         volumes = _volumes(batch, numbers, on_device)
-        meter.advance(sum(poset.most_ideals for poset in batch))
+        progress.advance(sum(poset.most_ideals for poset in batch))
         return (volumes,)
 
     counts, batches = {}, list(_batches(small))
     with (
         Run(("orders.count_many", small), 0) as run,
-        Meter("counting", options.progress) as meter,
+        watched("counting", options.progress),
         where,
     ):
         if on_device:
@@ -114,8 +114,8 @@ def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dic
                 _SECONDS_PER_IDEAL * total, 1000 * len(batches), programs=4, tasks=len(batches)
             )
             where.enter_context(placement.placed(placement.choose(cost)))
-        meter.expect(total)
-        swept = run.spread("small posets", sweep, batches, np.random.default_rng(0), meter)
+        progress.expect(total)
+        swept = run.spread("small posets", sweep, batches, np.random.default_rng(0))
     for batch, (volumes,) in zip(batches, swept, strict=True):
         for poset, volume in zip(batch, volumes.tolist(), strict=True):
             counts[poset.position] = from_residues(volume, primes, math.factorial(poset.size))

@@ -10,10 +10,10 @@ import numpy as np
 from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
 from jaxdag._numerics.residues import from_residues
-from jaxdag._runtime import placement
+from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import Cost
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import padded, rounded_up
+from jaxdag._runtime.tally import tally
 from jaxdag.orders.exact.chains import few_chains
 from jaxdag.orders.exact.core import Core
 from jaxdag.orders.exact.forecast import forecast
@@ -69,37 +69,36 @@ class IdealPlan:
         )
         return widest * (2.5 * arrays + 80)
 
-    def log_count(self, meter: Meter, keep: Callable[[Layer], None] | None = None) -> Factor:
+    def log_count(self, keep: Callable[[Layer], None] | None = None) -> Factor:
         """`keep` is shown each layer."""
         numbers, size = self.floats, self.core.whole_size
-        meter.expect(self.ideals)
-        terms = numbers.log_terms(self._sweep(numbers, meter, keep))
+        progress.expect(self.ideals)
+        with tally() as ideals:
+            terms = numbers.log_terms(self._sweep(numbers, keep))
         terms += [math.lgamma(k + 1) for k in (size, *map(len, self.core.twins))]
         # Each element costs a term one rounding per chain, and three more.
         rounding = 2.0**-52 * size * (len(self.masks.unit) + 3)
-        return Factor.around(terms, rounding, Work(states=meter.done * self.core.stages))
+        return Factor.around(terms, rounding, Work(states=ideals.total * self.core.stages))
 
-    def integer(self, log_upper: float, meter: Meter) -> int:
+    def integer(self, log_upper: float) -> int:
         columns = self._primes_at_once(primes_needed(log_upper))
         primes = large_primes(rounded_up(primes_needed(log_upper), columns))
         divisors = padded(self.core.whole_size + 4, 320, 4)
-        meter.expect(self.ideals * len(primes) / columns)
+        progress.expect(self.ideals * len(primes) / columns)
         volumes: list[float] = []
         for first in range(0, len(primes), columns):
             numbers = Residues.modulo(primes[first : first + columns], divisors)
-            volumes.extend(self._sweep(numbers, meter))
+            volumes.extend(self._sweep(numbers))
         scale = math.prod(map(math.factorial, (self.core.whole_size, *map(len, self.core.twins))))
         return from_residues(volumes, primes, scale)
 
-    def _sweep(
-        self, numbers: Numbers, meter: Meter, keep: Callable[[Layer], None] | None = None
-    ) -> Array:
+    def _sweep(self, numbers: Numbers, keep: Callable[[Layer], None] | None = None) -> Array:
         """The volume of the order polytope."""
         columns, empty_ideal = len(numbers.one), np.zeros((1, len(self.masks.guard)), np.uint64)
         on_host, compiled = self._engine_seconds(columns)
         if on_host <= compiled:
             first = first_layer(self.masks, numbers, self.core.stages, empty_ideal)
-            return self._run(HostSweep(self.masks, numbers, first), columns, meter, keep)
+            return self._run(HostSweep(self.masks, numbers, first), columns, keep)
         from jaxdag.orders.exact.on_device import DeviceSweep  # imports JAX, which takes a while
 
         launches = 30 * len(self.core.successors) * self.core.stages
@@ -107,13 +106,12 @@ class IdealPlan:
         with placement.placed(placement.choose(cost)):
             first = first_layer(self.masks, numbers, self.padded_stages, empty_ideal)
             sweep = DeviceSweep(self.masks, numbers, first, self.widest)
-            return self._run(sweep, columns, meter, keep)
+            return self._run(sweep, columns, keep)
 
     def _run(
         self,
         sweep: "HostSweep | DeviceSweep",
         columns: int,
-        meter: Meter,
         keep: Callable[[Layer], None] | None,
     ) -> Array:
         for size in range(1, len(self.core.successors) + 1):
@@ -122,7 +120,7 @@ class IdealPlan:
             if not self.fits(sweep.next_size, columns):
                 raise too_large(self.core.whole_size, self.max_memory)
             for ideals in sweep.grow(size):
-                meter.advance(ideals)
+                progress.advance(ideals)
         if keep:
             keep(sweep.layer())
         return sweep.layer().value[1, self.core.stages - 1].copy()

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from jaxdag._core.errors import TooLargeError
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.layer import Layer
@@ -35,9 +34,7 @@ class Component:
     volume: Factor
 
     @classmethod
-    def counted(
-        cls, elements: Sequence[int], plan: IdealPlan | None, most_ideals: float, meter: Meter
-    ) -> Self:
+    def counted(cls, elements: Sequence[int], plan: IdealPlan | None, most_ideals: float) -> Self:
         """`elements` are in the order of the poset for which the plan was made."""
         if plan is None:
             return cls(list(elements), None, [], Factor.around([]))
@@ -52,7 +49,7 @@ class Component:
             free = plan.masks.high_leaves_free(layer.mask[1:])
             layers.append(KeptLayer(layer.below[1:].copy(), value, free))
 
-        count = plan.log_count(meter, keep)
+        count = plan.log_count(keep)
         volume = Factor.product([count, Factor.of_factorials({len(elements): -1})])
         return cls(list(elements)[:: -1 if plan.core.is_dual else 1], plan, layers, volume)
 

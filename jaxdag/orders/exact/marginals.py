@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from jaxdag._core.errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.kept import value_error
@@ -74,19 +74,19 @@ def _rounding_error(plan: IdealPlan, ideals: int) -> float:
     return 1.01 * (of_a_chance + 2 * of_waiting + (2 * ideals + 6 * size + 8) * ROUNDING)
 
 
-def exact_marginals(plan: IdealPlan, meter: Meter) -> tuple[NDArray, NDArray, float]:
+def exact_marginals(plan: IdealPlan) -> tuple[NDArray, NDArray, float]:
     """P(a before b), P(a has each rank) and their error, for the poset of the plan."""
     core, last = plan.core, len(plan.core.successors) - 1
     mirror, chains = core.mirrored(), [[last - v for v in chain[::-1]] for chain in plan.chains]
     downwards = replace(plan, core=mirror, chains=chains, masks=encode(mirror, chains))
-    pasts = list(_layers(plan, meter))
+    pasts = list(_layers(plan))
     error = _rounding_error(plan, sum(len(past.mask) for past in pasts))
     tally = _Tally(plan, pasts[-1].log_value[1, -1])
-    futures = _layers(downwards, meter)
+    futures = _layers(downwards)
     for size in reversed(range(last + 2)):
         future, past = next(futures), pasts.pop()
         if size > last:  # both sweeps are done
-            meter.expect_items(round(plan.ideals))
+            progress.expect_items(round(plan.ideals))
         # A complement's mask is the full mask minus the ideal's, so the two sort in opposite order.
         match = np.empty(len(past.mask) - 1, np.intp)
         match[np.lexsort(past.mask[1:].T)] = 1 + np.lexsort(future.mask[1:].T)[::-1]
@@ -95,15 +95,15 @@ def exact_marginals(plan: IdealPlan, meter: Meter) -> tuple[NDArray, NDArray, fl
             others = match[first : first + step]
             here = _Layer(*(array[1 + first : 1 + first + step] for array in past))
             tally.add(size, pasts[-1] if size else None, here, _Layer(*(a[others] for a in future)))
-            meter.advance(0)
-            meter.tick(len(others))
+            progress.advance()
+            progress.tick(len(others))
     precedence, ranks = tally.by_element()
     if core.is_dual:
         return precedence.T[::-1, ::-1], ranks[::-1, ::-1], error
     return precedence, ranks, error
 
 
-def _layers(plan: IdealPlan, meter: Meter) -> Iterator[_Layer]:
+def _layers(plan: IdealPlan) -> Iterator[_Layer]:
     masks, stages, kinds = plan.masks, np.arange(plan.core.stages), len(plan.core.high_leaves)
     swept, room = [], 2 * plan.max_memory / _bytes_per_ideal(plan)
 
@@ -114,7 +114,7 @@ def _layers(plan: IdealPlan, meter: Meter) -> Iterator[_Layer]:
         log_value = plan.floats.logs(layer.value[:, : len(stages)])
         swept.append((layer.mask.copy(), layer.below.copy(), log_value))
 
-    plan.log_count(meter, keep)
+    plan.log_count(keep)
     previous = None
     for size in range(len(swept)):
         mask, below, log_value = swept.pop(0)

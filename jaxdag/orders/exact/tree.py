@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from jaxdag._core.results import Work
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
+from jaxdag._runtime.tally import tally
 from jaxdag.orders.factor import Factor
 
 _GUARD_DIGITS = 36  # n^2 roundings in a row leave far more than a float's digits
@@ -36,16 +37,16 @@ class TreePlan:
     def integer_seconds(self, log_count: float) -> float:
         return self.seconds * (1 + (log_count / 600) ** 2)
 
-    def log_count(self, meter: Meter) -> Factor:
-        with _precision(_GUARD_DIGITS):
-            value = float(self._count(meter).ln())
-        return Factor.around([value], work=Work(states=meter.done))
+    def log_count(self) -> Factor:
+        with _precision(_GUARD_DIGITS), tally() as work:
+            value = float(self._count().ln())
+        return Factor.around([value], work=Work(states=work.total))
 
-    def integer(self, log_upper: float, meter: Meter) -> int:
+    def integer(self, log_upper: float) -> int:
         with _precision(_GUARD_DIGITS + math.ceil(log_upper / math.log(10))):
-            return round(self._count(meter))
+            return round(self._count())
 
-    def _count(self, meter: Meter) -> Decimal:
+    def _count(self) -> Decimal:
         size = len(self.successors)
         neighbours = graphs.undirected(self.successors)
         parent, order = {0: -1}, [0]
@@ -54,7 +55,7 @@ class TreePlan:
             parent.update(dict.fromkeys(children, node))
             order += children
 
-        meter.expect(size**2 / 2)
+        progress.expect(size**2 / 2)
         volumes: dict[int, NDArray] = {}
         for node in reversed(order):
             own = volumes.pop(node, np.array([Decimal(1)]))
@@ -63,7 +64,7 @@ class TreePlan:
             integral = _integral(own) if is_below else _integral(own[::-1])[::-1]
             earlier = volumes.get(above)
             volumes[above] = integral if earlier is None else np.convolve(earlier, integral)
-            meter.advance(len(own) * (1 if earlier is None else len(earlier)))
+            progress.advance(len(own) * (1 if earlier is None else len(earlier)))
         return volumes[-1][-1] * math.prod(map(Decimal, range(1, size + 1)))
 
 

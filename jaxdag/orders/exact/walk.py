@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
 from jaxdag._numerics.wide import ROUNDING
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.kept import Component, KeptLayer, value_error
 
@@ -24,9 +24,9 @@ def total_variation(plan: IdealPlan) -> float:
 class Walk:
     """A sampler for the connected poset that the plan was made for."""
 
-    def __init__(self, plan: IdealPlan, most_ideals: float, meter: Meter) -> None:
-        core, self._plan, self._meter = plan.core, plan, meter
-        component = Component.counted(range(core.whole_size), plan, most_ideals, meter)
+    def __init__(self, plan: IdealPlan, most_ideals: float) -> None:
+        core, self._plan = plan.core, plan
+        component = Component.counted(range(core.whole_size), plan, most_ideals)
         self._table = _joined(component, plan)
         in_core = [core.kept[node] for chain in plan.chains for node in chain]
         row_of = {node: row for row, node in enumerate(in_core)}
@@ -73,7 +73,7 @@ class Walk:
             step = (totals < (1 - rng.random(samples)) * totals[-1]).sum(axis=0, dtype=np.uint8)
             ideal = cells[step, np.arange(samples)] // stages
             stage -= step == chains
-            self._meter.advance(0)
+            progress.advance()
             yield step
 
     def _name_high_leaves(self, places: NDArray[np.intp], rng: np.random.Generator) -> None:
@@ -101,7 +101,7 @@ class Walk:
         inserted = rng.integers(gaps).T.astype(np.int32, order="C")
         for later in range(1, count):
             inserted[:later] += inserted[:later] >= inserted[later]
-            self._meter.advance(0)
+            progress.advance()
         is_left = np.ones((len(places), places.shape[1] + count), bool)
         np.put_along_axis(is_left, inserted.T, False, axis=1)
         np.put_along_axis(ceilings, leaves, inserted.T, axis=1)

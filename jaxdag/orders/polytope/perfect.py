@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 from jaxdag._numerics.coupling import Epochs, from_the_past
 from jaxdag._runtime import placement
 from jaxdag._runtime.compiling import where_the_data_is
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag.orders.polytope.constraints import LANES_IN_CACHE, Blocks, Constraints
 from jaxdag.orders.polytope.lattice import Lattice
@@ -26,7 +25,6 @@ from jaxdag.orders.polytope.rows import FEWEST_ROWS
 def settled_bounds(
     constraints: Constraints,
     rng: np.random.Generator,
-    meter: Meter,
     sweeps: int,
     *,
     chain: str = "sweep",
@@ -41,7 +39,7 @@ def settled_bounds(
 
     def attempt(epochs: Epochs) -> Bounds | None:
         nonlocal streams, previous
-        bounds = Bounds(constraints, meter, chain, streams=streams, is_strict=True)
+        bounds = Bounds(constraints, chain, streams=streams, is_strict=True)
         for epoch_rng, length in epochs:
             bounds.run(epoch_rng, length, lane_slack)
         if are_settled(bounds):
@@ -54,11 +52,9 @@ def settled_bounds(
     return from_the_past(attempt, rng, sweeps)
 
 
-def trial_coalescence(
-    constraints: Constraints, rng: np.random.Generator, meter: Meter
-) -> tuple[int, Any]:
+def trial_coalescence(constraints: Constraints, rng: np.random.Generator) -> tuple[int, Any]:
     """A value of `sweeps` that nearly always suffices, and points that are not quite uniform."""
-    bounds, sweeps = Bounds(constraints, meter), 0
+    bounds, sweeps = Bounds(constraints), 0
     while not bounds.have_met():
         more = rounded_up(max(16, sweeps // 12), constraints.device.steps_per_sync)
         bounds.run(rng, more)
@@ -94,16 +90,14 @@ class PerfectSampler:
         self._size, self._chain = size, chain
         self.batch_size = self._copies * self._constraints.pairs
 
-    def batches(
-        self, rng: np.random.Generator, meter: Meter, sweeps: int = 64
-    ) -> Iterator[NDArray]:
+    def batches(self, rng: np.random.Generator, sweeps: int = 64) -> Iterator[NDArray]:
         """Yields points as `[elements, batch_size]`."""
-        for bounds in self._settled(rng, meter, sweeps, Bounds.have_met):
+        for bounds in self._settled(rng, sweeps, Bounds.have_met):
             points = np.asarray(bounds.lowest()).reshape(self._copies, self._size, -1)
             yield points.swapaxes(0, 1).reshape(self._size, -1)
 
     def comparisons(
-        self, first: int, second: int, rng: np.random.Generator, meter: Meter, sweeps: int
+        self, first: int, second: int, rng: np.random.Generator, sweeps: int
     ) -> Iterator[NDArray[np.bool_]]:
         """Yields `[batch_size]`: whether x[first] <= x[second], which is known before x is."""
         rows = self._constraints.row_of.reshape(self._copies, -1).T[[first, second]]
@@ -111,15 +105,15 @@ class PerfectSampler:
         def are_decided(bounds: Bounds) -> bool:
             return bool(_compared(bounds.points, rows)[0])
 
-        for bounds in self._settled(rng, meter, sweeps, are_decided):
+        for bounds in self._settled(rng, sweeps, are_decided):
             yield np.asarray(_compared(bounds.points, rows)[1]).ravel()
 
     def _settled(
-        self, rng: np.random.Generator, meter: Meter, sweeps: int, test: Callable[[Bounds], bool]
+        self, rng: np.random.Generator, sweeps: int, test: Callable[[Bounds], bool]
     ) -> Iterator[Bounds]:
         while True:
             bounds, sweeps = settled_bounds(
-                self._constraints, rng, meter, sweeps, chain=self._chain, are_settled=test
+                self._constraints, rng, sweeps, chain=self._chain, are_settled=test
             )
             yield bounds
             sweeps -= sweeps // 32  # drifts down to where few batches need a second attempt

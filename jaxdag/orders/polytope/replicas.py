@@ -14,9 +14,9 @@ from jax import Array
 from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._numerics.random_bits import Stream, new_stream, random_words, stream_from
+from jaxdag._runtime import progress
 from jaxdag._runtime.compiling import as_one_function, compiled, where_the_data_is
 from jaxdag._runtime.loops import Fixed, Steps
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders.polytope import sweep
 from jaxdag.orders.polytope.constraints import MOST_SWEEPS_PER_CALL, Constraints, Tables
 from jaxdag.orders.polytope.sweep import Chains, Coupling, Radii
@@ -32,7 +32,6 @@ class Bounds:
     def __init__(
         self,
         constraints: Constraints,
-        meter: Meter,
         chain: str = "sweep",
         *,
         streams: int | None = None,
@@ -40,7 +39,7 @@ class Bounds:
         start: int | None = None,
     ) -> None:
         """With a `start`, both chains have that value in all coordinates, and bound nothing."""
-        self._constraints, self._meter, self._chain = constraints, meter, chain
+        self._constraints, self._chain = constraints, chain
         lattice, self._streams = constraints.lattice, streams or constraints.lattice.streams
         self._rounds_up = np.array([[0], [is_strict]], lattice.dtype)
         column = (
@@ -73,7 +72,7 @@ class Bounds:
                     own.tables.here(), chains, scan, updates, coupling, relocate
                 )
             self.points = jax.block_until_ready(chains.points)
-            self._meter.advance(len(calls) * own.size * 2 * own.pairs)
+            progress.advance(len(calls) * own.size * 2 * own.pairs)
 
     def lowest(self) -> Any:
         """The lower bounds as `[elements, pairs]`, on the device."""
@@ -97,7 +96,6 @@ def anneal(
     windows: int,
     forward: bool,
     rng: np.random.Generator,
-    meter: Meter,
 ) -> NDArray[np.float64]:
     """Runs through falling `radii`, or undoes that run.
 
@@ -123,7 +121,7 @@ def anneal(
             path.tables.here(), chains, history, Radii._make(tables), count, direction
         )
         jax.block_until_ready(history)
-        meter.advance(len(calls) * path.size * path.lanes)
+        progress.advance(len(calls) * path.size * path.lanes)
     mantissa, exponent = np.asarray(history)[:-1].swapaxes(0, 1)
     return -(np.log(mantissa) + math.log(2) * exponent)
 

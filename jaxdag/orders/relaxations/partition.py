@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 
 
 def relation_weights(successors: graphs.Adjacency, points: NDArray) -> NDArray[np.float64]:
@@ -22,13 +22,13 @@ def relation_weights(successors: graphs.Adjacency, points: NDArray) -> NDArray[n
 
 
 def blocks(
-    weights: NDArray, block_size: int, restarts: int, rng: np.random.Generator, meter: Meter
+    weights: NDArray, block_size: int, restarts: int, rng: np.random.Generator
 ) -> list[list[int]]:
     """As few blocks of at most `block_size` as possible, from a local search over swaps."""
     size = len(weights)
     with_gaps = np.pad(weights, (0, -size % block_size))  # a swap with a gap moves an element
     starts = (rng.permutation(len(with_gaps)) // block_size for _ in range(restarts))
-    found = (_search(with_gaps, start, rng, meter) for start in starts)
+    found = (_search(with_gaps, start, rng) for start in starts)
     _, block_of = min(found, key=lambda pair: pair[0])
     return graphs.group(range(size), block_of[:size].tolist())
 
@@ -38,9 +38,7 @@ def search_seconds(size: int) -> float:
     return 2 * size * (2e-5 + 3e-9 * size**2)
 
 
-def _search(
-    weights: NDArray, block_of: NDArray, rng: np.random.Generator, meter: Meter
-) -> tuple[float, NDArray]:
+def _search(weights: NDArray, block_of: NDArray, rng: np.random.Generator) -> tuple[float, NDArray]:
     """Takes the best swap even if it loses, and then bars its elements for a while."""
     size = len(weights)
     nodes = np.arange(size)
@@ -48,7 +46,7 @@ def _search(
     cut = (weights.sum() - ties[nodes, block_of].sum()) / 2
     best, barred_until = (cut, block_of.copy()), np.zeros(size, int)
     for step in range(2 * size):
-        meter.advance(0)
+        progress.advance()
         gain = (ties - ties[nodes, block_of][:, None])[:, block_of] - weights
         gain[barred_until > step] = -np.inf
         gain[block_of[:, None] == block_of] = -np.inf

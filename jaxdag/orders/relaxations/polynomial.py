@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
+from jaxdag._runtime import progress
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.factor import Factor
@@ -31,11 +31,12 @@ class _Candidate:
         return _Candidate(self.log_volume + other.log_volume, self.edges + other.edges)
 
 
-def log_volume(successors: graphs.Adjacency, meter: Meter) -> Factor:
+def log_volume(successors: graphs.Adjacency) -> Factor:
     """ln(count / n!) of such a relaxation, in O(n^2) operations."""
     whole = decompose(successors)
     whole.factorials[len(successors)] -= 1
-    trees = [TreePlan(part).log_count(meter.silent()) for part in whole.parts.elements()]
+    with progress.aside():
+        trees = [TreePlan(part).log_count() for part in whole.parts.elements()]
     return Factor.product([Factor.of_factorials(whole.factorials), *trees])
 
 
@@ -44,10 +45,9 @@ def closest(
     points: NDArray,
     tries: int,
     rng: np.random.Generator,
-    meter: Meter,
 ) -> list[list[int]]:
     """The covers of the best relaxation found, a forest if `tries` is 0. `points` are typical."""
-    search = _Search(successors, points.mean(axis=1), rng, meter)
+    search = _Search(successors, points.mean(axis=1), rng)
     everything = range(len(successors))
     found = [search.best(everything, price) for price in rng.uniform(0, 0.5, tries)]
     best = min(found or [search.forest(everything)], key=lambda candidate: candidate.log_volume)
@@ -56,11 +56,11 @@ def closest(
 
 class _Search:
     def __init__(
-        self, successors: graphs.Adjacency, place: NDArray, rng: np.random.Generator, meter: Meter
+        self, successors: graphs.Adjacency, place: NDArray, rng: np.random.Generator
     ) -> None:
         self._above = graphs.descendants(successors)
         self._below = graphs.ancestors(successors)
-        self._place, self._rng, self._meter = place, rng, meter
+        self._place, self._rng = place, rng
 
     def best(self, nodes: Sequence[int], price: float) -> _Candidate:
         """Peels off pairs of sets in series, and spans the rest by a forest where that is best.
@@ -113,7 +113,7 @@ class _Search:
 
         def spanned(edges: list[list[int]]) -> _Candidate:
             kept = _cut_up(len(nodes), graphs.spanning_edges(len(nodes), edges))
-            volume = log_volume(graphs.adjacency(len(nodes), kept), self._meter)
+            volume = log_volume(graphs.adjacency(len(nodes), kept))
             return _Candidate(volume.log_value, [(nodes[a], nodes[b]) for a, b in kept])
 
         return min(map(spanned, preferences), key=lambda candidate: candidate.log_volume)

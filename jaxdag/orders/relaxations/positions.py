@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
@@ -12,12 +11,12 @@ from jaxdag.orders.polytope.replicas import Bounds
 
 
 def typical_points(
-    successors: graphs.Adjacency, rng: np.random.Generator, meter: Meter, rounds: int = 12
+    successors: graphs.Adjacency, rng: np.random.Generator, rounds: int = 12
 ) -> NDArray[np.float64]:
     """`[elements, many]`, roughly uniform in the order polytope."""
     lattice = Lattice(30)
     constraints = Constraints.build(len(successors), graphs.edge_array(successors), lattice)
-    bounds, snapshots = Bounds(constraints, meter, start=lattice.top // 2), []
+    bounds, snapshots = Bounds(constraints, start=lattice.top // 2), []
     sweeps = round(relaxation_sweeps(graphs.height(successors)))
     for length in [4 * sweeps] + [sweeps // 2] * (rounds - 1):
         bounds.run(rng, length)

@@ -38,15 +38,13 @@ class Relaxation:
 
         def found() -> Record:
             relaxed = graphs.side_by_side(
-                polynomial.closest(
-                    part, typical_points(part, own.rng, job.meter), tries, own.rng, job.meter
-                )
+                polynomial.closest(part, typical_points(part, own.rng), tries, own.rng)
                 for part in parts
             )
-            volume = polynomial.log_volume(relaxed, job.meter)
+            volume = polynomial.log_volume(relaxed)
             return graphs.edge_array(relaxed), volume.log_value, volume.log_lower, volume.log_upper
 
-        kept, *volume = job.run.keep("relaxation", found, job.meter)
+        kept, *volume = job.run.keep("relaxation", found)
         edges = graphs.edge_array(poset := graphs.side_by_side(parts))
         is_kept = np.isin(edges @ [len(poset), 1], kept @ [len(poset), 1])
         return cls(len(poset), kept, edges[~is_kept], Factor(*volume))

@@ -13,6 +13,7 @@ from jaxdag._core.errors import TooLargeError
 from jaxdag._core.results import Work
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import RateProduct, trials_until
+from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.factor import Factor
@@ -39,10 +40,8 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
             f"a telescope takes at most {_MOST_ELEMENTS} elements: use method 'auto'"
         )
     log_distance = math.log(job.delta) + math.log(_SWAP_SHARE / _MOST_SAMPLES)
-    source = Source(job.options.sampler, Lattice(16), log_distance, job.meter)
-    factorials, *fields = job.run.keep(
-        "comparisons", partial(_sort, parts, source, job.branch()), job.meter
-    )
+    source = Source(job.options.sampler, Lattice(16), log_distance)
+    factorials, *fields = job.run.keep("comparisons", partial(_sort, parts, source, job.branch()))
     known, comparisons = Factor.of_factorials(dict(factorials.tolist())), from_arrays(*fields)
 
     sizes = [len(comparison.successors) for comparison in comparisons]
@@ -58,14 +57,14 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     job.offer(so_far)
     while plan := product.next_round(failure_rates, job.log_error - bias - known.radius):
         name = f"round from {samples}"
-        successes, order = job.run.keep(f"plan of {name}", partial(tuple, plan), job.meter)
-        job.meter.expect_items(sum(size**2 for size in sizes))
+        successes, order = job.run.keep(f"plan of {name}", partial(tuple, plan))
+        progress.expect_items(sum(size**2 for size in sizes))
         task = partial(_trials, source, successes)
-        trials = [n for (n,) in job.run.spread(name, task, comparisons, job.rng, job.meter)]
+        trials = [n for (n,) in job.run.spread(name, task, comparisons, job.rng)]
         product.add(trials, successes, order)
         failure_rates, samples = sum(1 - successes / n for n in trials), samples + sum(trials)
 
-    work = Work(updates=job.meter.done, samples=samples)
+    work = Work(updates=progress.done(), samples=samples)
     return replace(so_far(), log_value=known.log_value + product.estimate(), work=work)
 
 
@@ -97,5 +96,5 @@ def _trials(
     wanted = math.ceil(1.1 * successes / comparison.guess)
     outcomes = source.comparisons(comparison.successors, pair, rng, wanted)
     trials = trials_until(successes, lambda _: next(outcomes))
-    source.meter.tick(len(comparison.successors) ** 2)
+    progress.tick(len(comparison.successors) ** 2)
     return (trials,)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._runtime.progress import Meter
 from jaxdag.orders import swaps
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.options import Sampler
@@ -24,7 +23,6 @@ class Source:
     lattice: Lattice
     log_distance: float
     """ln of the total variation that one sample of the swap chain may be off."""
-    meter: Meter
 
     def positions(
         self, successors: graphs.Adjacency, rng: np.random.Generator, wanted: int
@@ -35,7 +33,7 @@ class Source:
                 swaps.positions, self._orders(successors, rng, wanted), repeat(len(successors))
             )
         points, sweeps = self._points(successors, wanted)
-        return points.batches(rng, self.meter, math.ceil(self.lattice.bits * sweeps))
+        return points.batches(rng, math.ceil(self.lattice.bits * sweeps))
 
     def comparisons(
         self,
@@ -49,12 +47,12 @@ class Source:
             batches = self._orders(successors, rng, wanted)
             return (np.asarray(swaps.comes_before(orders, np.array(pair))) for orders in batches)
         points, sweeps = self._points(successors, wanted)
-        return points.comparisons(*pair, rng, self.meter, math.ceil(6 * sweeps))
+        return points.comparisons(*pair, rng, math.ceil(6 * sweeps))
 
     def _orders(
         self, successors: graphs.Adjacency, rng: np.random.Generator, wanted: int
     ) -> Iterator[Any]:
-        chain = swaps.SwapChain(successors, wanted, self.meter)
+        chain = swaps.SwapChain(successors, wanted)
         return (
             chain.perfect(rng)
             if self.sampler == "bounding"

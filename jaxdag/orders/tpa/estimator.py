@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from jaxdag._core.results import TpaRuns, Work
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import poisson_ceiling, poisson_interval, poisson_runs
+from jaxdag._runtime import progress
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
@@ -55,7 +56,7 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
     job.offer(so_far)
     ceiling = poisson_ceiling(int(pilot.sum()), _PILOT_SHARE * job.delta) / len(pilot)
     runs = poisson_runs(ceiling, allowed, (1 - _PILOT_SHARE - _PARTIAL_SHARE) * job.delta)
-    job.meter.expect_items(runs)
+    progress.expect_items(runs)
     main = ladder(ceiling, runs)
     lengths, visits, levels = _runs("runs", main, runs, job)
     if len(lengths) < runs:  # the plan is from a checkpoint of format 1
@@ -68,7 +69,7 @@ def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
         value,
         value - job.log_error,
         value + job.log_error,
-        Work(updates=job.meter.done, samples=int(lengths.sum()) + len(lengths)),
+        Work(updates=progress.done(), samples=int(lengths.sum()) + len(lengths)),
         TpaRuns(lengths, levels / lattice.top, log_volumes),
     )
 
@@ -86,9 +87,7 @@ def _runs(name: str, ladder: Ladder, runs: int, job: Job) -> tuple[NDArray, NDAr
     tasks = max(2 * (runs // (2 * per_task)), 1)
     tasks = min(tasks, max(2 * (tasks // 8), _USUAL_TASKS), _MOST_TASKS)
     plan = (runs // tasks + (np.arange(tasks) < runs % tasks), ladder.levels)
-    shares, levels = job.run.keep(f"plan of {name}", lambda: plan, job.meter)
-    task = partial(run_lengths, replace(ladder, levels=levels), meter=job.meter)
-    lengths, visits = zip(
-        *job.run.spread(name, task, shares.tolist(), job.rng, job.meter), strict=True
-    )
+    shares, levels = job.run.keep(f"plan of {name}", lambda: plan)
+    task = partial(run_lengths, replace(ladder, levels=levels))
+    lengths, visits = zip(*job.run.spread(name, task, shares.tolist(), job.rng), strict=True)
     return np.concatenate(lengths), np.sum(visits, axis=0), levels

@@ -15,10 +15,10 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxdag._numerics.random_bits import Stream, hashed, random_words
+from jaxdag._runtime import progress
 from jaxdag._runtime.compiling import as_one_function, compiled
 from jaxdag._runtime.indexing import gather, put
 from jaxdag._runtime.loops import Steps, repeat_while
-from jaxdag._runtime.progress import Meter
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.polytope import sweep
 from jaxdag.orders.polytope.constraints import Constraints, Tables
@@ -68,7 +68,7 @@ class _Pool(NamedTuple):
 
 
 def run_lengths(
-    ladder: Ladder, runs: int, rng: np.random.Generator, meter: Meter
+    ladder: Ladder, runs: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The length of each run, and how many of their steps ended in each level."""
     own, lanes, top = ladder.constraints, ladder.constraints.pairs, len(ladder.levels) - 1.0
@@ -96,8 +96,8 @@ def run_lengths(
     tally, extra_streams = _Tally(lanes, len(ladder.levels)), 0
     while len(tally.lengths) < runs:
         pool, done, events = _advance(setting, pool, epochs, own.lattice.streams + extra_streams)
-        meter.tick(tally.add(np.asarray(events)[: int(done)]))
-        meter.advance(int(done) * ladder.epoch_sweeps * own.size * 2 * lanes)
+        progress.tick(tally.add(np.asarray(events)[: int(done)]))
+        progress.advance(int(done) * ladder.epoch_sweeps * own.size * 2 * lanes)
         # A sample that stays open however far back it starts hinges on digits that were not drawn.
         depth, guess = np.array(pool.depth), np.asarray(pool.depth_guess)
         if depth.max() > guess.max() * _SUSPICIOUS_DEPTH ** (1 + extra_streams):
