@@ -139,7 +139,7 @@ class Recording:
 
     def programs(self, *names: str) -> list[Program]:
         """Compiles them for an H100: all, or those with these names."""
-        with compiling.wide_types():
+        with compiling.x64():
             return [
                 compile_for_h100(jitted, *shapes)
                 for jitted, shapes in self._calls.values()

@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 
 from jaxdag import dags, io, mec, orders
-from jaxdag._core.errors import (
+from jaxdag._errors import (
     CycleError,
     InputError,
     Interrupted,
@@ -12,8 +12,8 @@ from jaxdag._core.errors import (
     TimeLimitError,
     TooLargeError,
 )
-from jaxdag._core.notes import InputNote
-from jaxdag._core.results import Count, TpaRuns, Work
+from jaxdag._notes import InputNote
+from jaxdag._results import Count, TpaRuns, Work
 from jaxdag._runtime.hosts import distributed
 from jaxdag._runtime.placement import use_device
 

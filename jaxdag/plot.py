@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from jaxdag import dags
-from jaxdag._core.text import printable
 from jaxdag._graphs import graphs
+from jaxdag._text import printable
 from jaxdag.orders import Marginals, PosetLike, as_poset
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import CycleError
+from jaxdag._errors import CycleError
 
 Adjacency = Sequence[Sequence[int]]
 

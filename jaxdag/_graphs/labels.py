@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 
 
 def primes_below(limit: int, count: int) -> list[int]:

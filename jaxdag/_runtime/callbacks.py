@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from jaxdag._core.checks import require_whole
+from jaxdag._checks import require_whole
 from jaxdag._runtime.seeds import seed_of_words
 
 if TYPE_CHECKING:

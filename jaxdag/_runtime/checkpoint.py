@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._runtime.files import remove_leftovers, replacing
 from jaxdag._runtime.records import Record, decode, encode
 

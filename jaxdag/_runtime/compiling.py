@@ -20,7 +20,7 @@ observers: list[Callable[[Kernel, tuple], None]] = []
 
 
 @contextmanager
-def wide_types() -> Iterator[None]:
+def x64() -> Iterator[None]:
     """64-bit types, NumPy's broadcasting and no mesh for this thread, whatever the user has set."""
     require_own_back_end()
     with (
@@ -35,7 +35,7 @@ def wide_types() -> Iterator[None]:
 def compiled(
     *, donate: Sequence[str] = (), static: Sequence[str] = ()
 ) -> Callable[[Kernel], Kernel]:
-    """`jax.jit` for a kernel that the host calls, with `wide_types` and a CPU's widest vectors."""
+    """`jax.jit` for a kernel that the host calls, with `x64` and a CPU's widest vectors."""
 
     def decorate(kernel: Kernel) -> Kernel:
         options = {"xla_cpu_prefer_vector_width": 512}
@@ -45,7 +45,7 @@ def compiled(
 
         @wraps(kernel)
         def call(*arguments: Any) -> Any:
-            with wide_types():
+            with x64():
                 for observer in observers:
                     observer(jitted, arguments)
                 return jitted(*arguments)

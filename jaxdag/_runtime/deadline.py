@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from jaxdag._core.checks import require_positive
-from jaxdag._core.errors import TimeLimitError
+from jaxdag._checks import require_positive
+from jaxdag._errors import TimeLimitError
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 

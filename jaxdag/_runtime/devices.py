@@ -56,9 +56,9 @@ class OnEachDevice:
         if (device := pinned()) not in self._copies:
             import jax
 
-            from jaxdag._runtime.compiling import wide_types
+            from jaxdag._runtime.compiling import x64
 
-            with self._lock, wide_types():
+            with self._lock, x64():
                 if device not in self._copies:
                     self.source = self._copies[device] = jax.device_put(jax.device_get(self.source))
         return self._copies[device]

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from jaxdag._core.errors import JaxdagError
+from jaxdag._errors import JaxdagError
 
 
 def require_own_back_end() -> None:

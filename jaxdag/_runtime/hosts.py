@@ -10,7 +10,7 @@ from contextvars import ContextVar
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core import errors
+from jaxdag import _errors as errors
 from jaxdag._runtime.records import Record, decode, encode
 from jaxdag._runtime.shapes import padded
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from jaxdag._core.checks import require_positive
-from jaxdag._core.errors import TooLargeError
+from jaxdag._checks import require_positive
+from jaxdag._errors import TooLargeError
 from jaxdag._runtime import cgroups
 
 _ALWAYS_FITS, _SHARE_OF_MACHINE = 2e8, 0.8

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal
 
-from jaxdag._core.checks import require_choice
-from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._checks import require_choice
+from jaxdag._errors import InputError, TooLargeError
 from jaxdag._runtime.forks import has_back_end, require_own_back_end
 from jaxdag._runtime.hardware import CPU, H100, Cost, Device, describe
 from jaxdag._runtime.memory import in_gigabytes

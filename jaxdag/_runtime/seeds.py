@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._runtime import hosts
 from jaxdag._runtime.forks import require_own_back_end
 

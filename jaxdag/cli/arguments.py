@@ -46,9 +46,24 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: a fresh one, which is reported")
 
 
+def add_limits(
+    parser: argparse.ArgumentParser, default_memory: str = "most of the machine's"
+) -> None:
+    """The options that every verb takes. `limits` turns them into the verb's arguments."""
+    add = parser.add_argument
+    add("--time-limit", type=float, metavar="SECONDS", help="then stop, with any partial result")
+    add(
+        "--max-memory", type=gigabytes, metavar="GB", help=f"for tables (default: {default_memory})"
+    )
+    add("--progress", action=argparse.BooleanOptionalAction, help="default: a bar on a terminal")
+
+
+def limits(arguments: argparse.Namespace) -> dict[str, Any]:
+    return picked(arguments, "time_limit", "max_memory", "progress")
+
+
 def add_long_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--time-limit", type=float, metavar="SECONDS", help="then print the interval so far")
     add("--checkpoint", type=output_path, metavar="FILE", help="keep the progress, and resume")
     add_distributed(parser)
 

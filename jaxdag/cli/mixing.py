@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from jaxdag import Interrupted, TimeLimitError
 from jaxdag.cli.arguments import (
     DEFAULT,
+    add_limits,
     add_long_run,
     add_plot,
     add_seed,
     labels_in,
+    limits,
     picked,
     save_figure,
 )
@@ -32,15 +34,15 @@ def add_to(commands: Any) -> None:
     add("--max-steps", type=int, help="default: 10 n^3 + 1000")
     add("--delta", type=float, help="chance that the interval fails (default: 0.05)")
     add_seed(parser)
+    add_limits(parser, "0.6")
     add_long_run(parser)
     add_plot(parser, "the distance curve")
 
 
 def _run(arguments: argparse.Namespace) -> int:
     poset = read_poset(arguments.file, arguments)
-    options = picked(
-        arguments, "distance", "replicas", "max_steps", "delta", "time_limit", "checkpoint"
-    )
+    options = picked(arguments, "distance", "replicas", "max_steps", "delta", "checkpoint")
+    options |= limits(arguments)
     if arguments.start is not None:
         options["start"] = labels_in(arguments.start, poset.labels)
 

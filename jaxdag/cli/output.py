@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag import Count, InputNote, TimeLimitError
-from jaxdag._core.text import printable
+from jaxdag._text import printable
 
 BAD_INPUT, OUT_OF_TIME, INTERRUPTED = 2, 3, 130
 

@@ -2,15 +2,15 @@
 
 import dataclasses
 
-from jaxdag._core.errors import InputError
-from jaxdag._core.results import Count, Work
+from jaxdag._errors import InputError
+from jaxdag._results import Count, Work
 from jaxdag._runtime.progress import watched
 from jaxdag.dags import integers
-from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.results import Marginals
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
+from jaxdag.dags.subset_dp.totals import Totals
 from jaxdag.dags.symmetric import counting as symmetric
 
 _CHEAP_SECONDS = 0.6

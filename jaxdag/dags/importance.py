@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxdag import orders
-from jaxdag._core.checks import require_whole
+from jaxdag._checks import require_whole
 from jaxdag._graphs import graphs
 from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import watched

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._runtime.memory import in_gigabytes, require_memory
 
 Verb = Literal["best", "count", "marginals", "sample"]

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from jaxdag._core.errors import InputError
-from jaxdag._numerics.wide import ROUNDING, Array, Wide, power_of_two
+from jaxdag._errors import InputError
+from jaxdag._numerics.extended import ROUNDING, Array, ExtendedFloat, power_of_two
 from jaxdag._runtime import progress
 from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.workers import run_all
@@ -25,7 +25,7 @@ class ParentSums:
     """Each node's weights are divided by their largest, and `log_scale` makes up for that."""
 
     scores: Scores
-    table: Wide
+    table: ExtendedFloat
     """Flat; see `place`."""
     log_scale: float
 
@@ -33,11 +33,13 @@ class ParentSums:
     def of(cls, scores: Scores) -> Self:
         reuse_freed_memory()
         size = len(scores)
-        table = Wide(*(np.empty((size, 1 << size >> 1), kind) for kind in (float, np.int64)))
+        table = ExtendedFloat(
+            *(np.empty((size, 1 << size >> 1), kind) for kind in (float, np.int64))
+        )
 
         def fill(node: int) -> None:
             *_, last = stages(scores, node)
-            table.put(node, Wide.of(np, *last))
+            table.put(node, ExtendedFloat.of(np, *last))
             progress.advance()
 
         run_all([partial(fill, node) for node in range(size)], small=size < 16)
@@ -48,7 +50,7 @@ class ParentSums:
     def size(self) -> int:
         return len(self.scores)
 
-    def at(self, node: Array, sets: Array) -> Wide:
+    def at(self, node: Array, sets: Array) -> ExtendedFloat:
         return self.table.at(place(self.size, node, sets))
 
     def error(self, log_scaled_total: float) -> float:
@@ -84,7 +86,7 @@ def place(size: int, node: Array, sets: Array) -> Array:
     return (node << (size - 1)) + subsets.without(sets, node)
 
 
-def stages(scores: Scores, node: int) -> Iterator[Wide]:
+def stages(scores: Scores, node: int) -> Iterator[ExtendedFloat]:
     """One node's weights, and then their sums over the first 1, 2, ... of the other nodes.
 
     The mantissas are updated in place. The exponents are the final ones throughout.
@@ -92,8 +94,10 @@ def stages(scores: Scores, node: int) -> Iterator[Wide]:
     others = len(scores) - 1
     places, logs = subsets.without(scores.parent_sets[node], node), scores.log_weights[node]
     with np.errstate(over="ignore"):
-        weights = Wide.of_log2(np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e))
-    sums = Wide.zeros(1 << others)
+        weights = ExtendedFloat.of_log2(
+            np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e)
+        )
+    sums = ExtendedFloat.zeros(1 << others)
     sums.exponent[places] = weights.exponent
     spread_maxima(sums.exponent)
     sums.mantissa[places] = weights.in_unit(np, sums.exponent[places])

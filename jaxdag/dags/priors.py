@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.checks import require_choice, require_whole
-from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._checks import require_choice, require_whole
+from jaxdag._errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.memory import in_gigabytes, require_memory
 from jaxdag.dags import subsets

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.checks import require_choice, require_whole
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice, require_whole
+from jaxdag._errors import InputError
 from jaxdag._runtime.callbacks import Kernel, as_kernel
 from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import watched

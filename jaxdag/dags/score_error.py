@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from jaxdag._core.errors import InputError
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._errors import InputError
+from jaxdag._numerics.extended import ROUNDING
 
 LOG_ROUNDINGS = 4
 """Logarithms and exponentials are taken to be right to two units in the last place."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes

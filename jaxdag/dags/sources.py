@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag.dags.limits import Verb, require_feasible
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.symmetric.weights import Symmetric

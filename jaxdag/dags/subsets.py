@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._numerics.wide import Array, Wide
+from jaxdag._numerics.extended import Array, ExtendedFloat
 
 Sets = NDArray[np.int64]
 
@@ -77,8 +77,8 @@ def sums(xp: ModuleType, terms: Array) -> Array:
     return _combined(xp, terms, xp.add, 0)
 
 
-def wide_products(xp: ModuleType, factors: Wide) -> Wide:
-    return Wide(products(xp, factors.mantissa), sums(xp, factors.exponent))
+def extended_products(xp: ModuleType, factors: ExtendedFloat) -> ExtendedFloat:
+    return ExtendedFloat(products(xp, factors.mantissa), sums(xp, factors.exponent))
 
 
 def _combined(xp: ModuleType, items: Array, combine: Callable, neutral: int) -> Array:

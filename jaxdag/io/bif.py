@@ -1,6 +1,6 @@
 """The structure of a network in the Bayesian Interchange Format."""
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io.model_string import from_families
 from jaxdag.io.tokens import Tokens

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import marks
 from jaxdag.io.text import line_at, note_title, numbered_lines, without_comments

@@ -3,8 +3,8 @@
 import re
 from typing import Any, Literal
 
-from jaxdag._core.checks import require_choice
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import (
     arrows,

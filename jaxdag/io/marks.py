@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs, bidirected, circled
 
 MARK = r"[<o]?-{1,3}[>o]?"

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io.tables.sheet import Row, Sheet
 

@@ -2,7 +2,7 @@
 
 import re
 
-from jaxdag._core.errors import CycleError, InputError
+from jaxdag._errors import CycleError, InputError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io.text import numbered_lines, without_comments
 

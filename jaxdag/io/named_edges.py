@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs.labels import Edge, as_pair, in_fixed_order, is_graph, labelled, listed
 from jaxdag.io.objects import as_arcs, is_learned
 from jaxdag.io.tables.frames import is_frame

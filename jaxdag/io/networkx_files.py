@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from jaxdag._core.errors import InputError, JaxdagError
+from jaxdag._errors import InputError, JaxdagError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import marks
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._graphs.labels import in_fixed_order, is_graph
 from jaxdag.io import graphs, marks

@@ -2,7 +2,7 @@
 
 import re
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 
 _UNPACK = "unpack it first"
 _TABLE = "save the table as CSV"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import spellings, stray_text
 from jaxdag.io.tables.cells import NO_ELEMENT

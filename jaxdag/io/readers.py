@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from jaxdag import dags, mec, orders
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag.dags.scoring.table import load_table
 from jaxdag.io import graphs
 from jaxdag.io.tables import data, indicators

@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from jaxdag._core.checks import require_choice
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice
+from jaxdag._errors import InputError
 from jaxdag._runtime.files import read_file, replacing
 from jaxdag.dags import Scores
 from jaxdag.dags.priors import require_few_nodes

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 
 _WORD_OR_FLOAT = re.compile(r"[^\W\d_]{3}|[0-9][.,]0$")
 

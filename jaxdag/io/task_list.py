@@ -3,9 +3,9 @@
 import re
 from collections.abc import Container
 
-from jaxdag._core.notes import note
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._graphs.labels import listed
+from jaxdag._notes import note
 from jaxdag.io.headers import TaskColumns
 from jaxdag.io.pairs import Pairs
 from jaxdag.io.spellings import loose_forms

@@ -2,9 +2,9 @@
 
 import re
 
-from jaxdag._core.errors import InputError
-from jaxdag._core.notes import note
+from jaxdag._errors import InputError
 from jaxdag._graphs.arcs import Arcs
+from jaxdag._notes import note
 from jaxdag.io import marks
 from jaxdag.io.tables.sheet import Row
 from jaxdag.io.text import Lines, note_title, numbered_lines, without_comments

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from jaxdag._core.errors import InputError
-from jaxdag._core.notes import note
+from jaxdag._errors import InputError
+from jaxdag._notes import note
 from jaxdag._runtime.files import require_room_to_parse
 from jaxdag.io.other_formats import refuse_other_binary
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 
 BLANK = r"(?:\s+|//[^\n]*|/\*.*?\*/|(?:(?<![^\n])|(?<=[ \t]))\#[^\n]*)*+"
 QUOTED = r'"(?:[^"\\]|\\.)*+"'

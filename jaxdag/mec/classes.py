@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from jaxdag._core.errors import CycleError, InputError
+from jaxdag._errors import CycleError, InputError
 from jaxdag._graphs import graphs
 from jaxdag.io.named_edges import Places, edges_of
 from jaxdag.mec.chordal import ChordlessCycle, Elimination, eliminate

@@ -3,8 +3,8 @@
 import math
 from typing import Any, Literal
 
-from jaxdag._core.checks import require_choice
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice
+from jaxdag._errors import InputError
 from jaxdag._runtime.progress import watched
 from jaxdag.mec.classes import Members
 from jaxdag.mec.graph import GraphLike, pairs_of

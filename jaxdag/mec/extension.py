@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from jaxdag._core.errors import CycleError, cycle_text
+from jaxdag._errors import CycleError, cycle_text
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
 from jaxdag.mec.chordal import ChordlessCycle, eliminate

@@ -2,8 +2,8 @@
 
 import random
 
-from jaxdag._core.checks import require_whole
-from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._checks import require_whole
+from jaxdag._errors import InputError, TooLargeError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.mec.graph import Graph, ends_of

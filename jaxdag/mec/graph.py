@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.errors import CycleError
+from jaxdag._errors import CycleError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._graphs.labels import Edge, labelled, to_digraph
 from jaxdag.io.named_edges import edges_of

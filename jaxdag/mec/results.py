@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.results import Count
 from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_probable_digraph
+from jaxdag._results import Count
 from jaxdag.mec.classes import Kind
 from jaxdag.mec.graph import Ends, Graph
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.checks import require_whole
+from jaxdag._checks import require_whole
 from jaxdag._runtime.callbacks import Kernel, as_kernel
 from jaxdag._runtime.memory import require_memory, reuse_freed_memory
 from jaxdag._runtime.progress import advance, expect_items, tick, watched

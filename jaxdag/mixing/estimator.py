@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxdag._core.checks import require_choice, require_fraction, require_whole
-from jaxdag._core.errors import InputError, TooLargeError, with_partial
+from jaxdag._checks import require_choice, require_fraction, require_whole
+from jaxdag._errors import InputError, TooLargeError, with_partial
 from jaxdag._numerics.stopping import hoeffding_error
 from jaxdag._runtime import placement
 from jaxdag._runtime.forks import require_own_back_end
@@ -35,6 +35,7 @@ _READING_RATIO = 2 ** (1 / 8)
 _FAR, _STRIDE_WHEN_FAR = 0.3, 4  # trials skip readings while the distance is this much too high
 _STARTS, _STEPS_TO_TELL = 4, 64
 _MOST_CELLS = 2e9
+_TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
 
 
 def estimate(
@@ -49,6 +50,7 @@ def estimate(
     delta: float = 0.05,
     key: Key = None,
     time_limit: float | None = None,
+    max_memory: float | None = None,
     checkpoint: CheckpointPath = None,
     progress: bool | None = None,
 ) -> MixingTime:
@@ -63,6 +65,7 @@ def estimate(
         max_steps: By default 10 n^3 + 1000, well past the swap chain's usual time.
         delta: The chance that any bound in the result fails.
         time_limit: Seconds until a `TimeLimitError`, whose `partial` has the curve so far.
+        max_memory: Bytes for the tables that give the uniform probabilities; by default 6e8.
         checkpoint: A file that keeps the progress. The same call resumes from it, and gives the
             answer of an unbroken run.
     """
@@ -98,7 +101,7 @@ def estimate(
         with_partial(lambda: measuring.result(wider_than_asked=True)),
         run,
     ):
-        measuring.measure(given, events, _reading_steps(max_steps))
+        measuring.measure(given, events, _reading_steps(max_steps), max_memory or _TABLE_BYTES)
     return measuring.result(wider_than_asked=False)
 
 
@@ -117,7 +120,9 @@ class _Measuring:
         self._start, self._tried = np.array(poset._order), 0
         self._readings: list[tuple] = []
 
-    def measure(self, start: list[int] | None, function: Callable | None, grid: list[int]) -> None:
+    def measure(
+        self, start: list[int] | None, function: Callable | None, grid: list[int], max_memory: float
+    ) -> None:
         device = self._run.device(self._cost(grid[-1]))
         self._chunks = self._run.former or Chunks.of(self._replicas, len(self._poset), device)
         self._replicas = self._chunks.replicas
@@ -136,7 +141,7 @@ class _Measuring:
         starts, seeds = self._run.keep("starts", plan)
         self._start, self._grid = starts[0], grid
         build = Events.of_pairs if function is None else partial(Events.of_function, function)
-        self._events = build(self._poset, replicas, self._delta / 2, rng)
+        self._events = build(self._poset, replicas, self._delta / 2, max_memory, rng)
         if self._run.is_kept and (function or not isinstance(self._chain.step, BuiltInStep)):
             with placement.placed(device):
                 self._run.confirm("chain, or other events", self._behaviour())

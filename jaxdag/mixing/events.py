@@ -14,8 +14,6 @@ from jaxdag import orders
 from jaxdag._numerics.pair_counts import precedence_counts
 from jaxdag._numerics.stopping import hoeffding_error
 
-_TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
-
 
 @dataclass(frozen=True)
 class Events:
@@ -32,6 +30,7 @@ class Events:
         poset: orders.Poset,
         samples: int,
         delta: float,
+        max_memory: float,
         rng: np.random.Generator,
     ) -> Self:
         """For each pair of elements, that the first comes before the second."""
@@ -45,7 +44,7 @@ class Events:
                 error=error,
                 delta=delta / 2,
                 key=key,
-                max_memory=_TABLE_BYTES,
+                max_memory=max_memory,
             )
 
         first = marginals()
@@ -60,6 +59,7 @@ class Events:
         poset: orders.Poset,
         samples: int,
         delta: float,
+        max_memory: float,
         rng: np.random.Generator,
     ) -> Self:
         size, holds = len(poset), jax.vmap(lambda order: jnp.ravel(function(order)).astype(bool))
@@ -74,7 +74,7 @@ class Events:
             return np.sum([np.asarray(count_orders(chunk)) for chunk in chunks], axis=0)
 
         key = int(rng.integers(2**48))
-        drawn = orders.sample(poset, 2 * samples, key=key, max_memory=_TABLE_BYTES)
+        drawn = orders.sample(poset, 2 * samples, key=key, max_memory=max_memory)
         stationary = np.array([count(half) / samples for half in np.split(drawn.indices, 2)])
         error = hoeffding_error(samples, max(stationary.size, 1), delta) + drawn.total_variation
         return cls(lambda places: np.asarray(count_places(places), np.int64), stationary, error)

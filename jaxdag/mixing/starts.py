@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.compiling import where_the_data_is
 from jaxdag.orders import Poset

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag.orders.decomposition import Part, split
 from jaxdag.orders.factor import log_factorials
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError, with_partial
-from jaxdag._core.results import Count
+from jaxdag._errors import TooLargeError, with_partial
 from jaxdag._graphs import graphs
+from jaxdag._results import Count
 from jaxdag._runtime import placement
 from jaxdag._runtime.deadline import time_limited
 from jaxdag._runtime.progress import watched

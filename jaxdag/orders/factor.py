@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.results import Count, TpaRuns, Work
+from jaxdag._results import Count, TpaRuns, Work
 
 
 @dataclass(frozen=True)

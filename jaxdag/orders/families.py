@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxdag._core.checks import require_whole
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_whole
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.poset import Poset, PosetLike, as_poset

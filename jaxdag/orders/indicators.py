@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag.io.tables import indicators
 from jaxdag.io.tables.frames import Frame

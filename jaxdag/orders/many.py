@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NoReturn
 
-from jaxdag._core.errors import InputError, JaxdagError
-from jaxdag._core.results import Count
+from jaxdag._errors import InputError, JaxdagError
+from jaxdag._results import Count
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.counting import count_with
 from jaxdag.orders.exact.batches import count_small

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jaxdag._core.checks import require_choice, require_fraction, require_positive
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice, require_fraction, require_positive
+from jaxdag._errors import InputError
 from jaxdag._runtime.run import CheckpointPath
 
 Method = Literal[

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._runtime import placement, progress
 from jaxdag.orders.chain_costs import coupling_cost, coupling_seconds, relaxation_sweeps

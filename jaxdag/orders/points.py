@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.checks import require_choice, require_whole
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice, require_whole
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime import placement
 from jaxdag._runtime.progress import expect_items, tick, watched

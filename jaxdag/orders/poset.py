@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._graphs.labels import is_graph, to_digraph

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.checks import require_choice, require_fraction, require_positive
-from jaxdag._core.errors import TooLargeError
+from jaxdag._checks import require_choice, require_fraction, require_positive
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import hoeffding_error
 from jaxdag._runtime import placement

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.checks import require_choice, require_positive, require_whole
-from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._checks import require_choice, require_positive, require_whole
+from jaxdag._errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._runtime.callbacks import Kernel
 from jaxdag._runtime.progress import expect_items, tick, watched

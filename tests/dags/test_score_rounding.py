@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from jaxdag import InputError, dags, mec, orders
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag.dags.score_error import summation_roundings
 from tests.dags import reference
 

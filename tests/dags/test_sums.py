@@ -9,8 +9,8 @@ from scipy import special
 
 from jaxdag import InputError, TooLargeError, dags
 from jaxdag._runtime.hardware import CPU, H100
-from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
+from jaxdag.dags.subset_dp.totals import Totals
 from tests.dags import reference
 
 LABELLED_DAGS = [1, 1, 3, 25, 543, 29281, 3781503, 1138779265, 783702329343]
@@ -76,7 +76,7 @@ def test_the_bounds_hold_under_cancellation(shape):
 def test_the_bound_is_below_1e_8_at_the_largest_size():
     from types import SimpleNamespace
 
-    from jaxdag.dags.halves.layout import Layout, inner_nodes
+    from jaxdag.dags.subset_dp.layout import Layout, inner_nodes
 
     for size in range(1, 26):
         layout = Layout(inner_nodes(size), size - inner_nodes(size), None, [])

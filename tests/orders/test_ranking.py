@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 
 from jaxdag import InputError, TooLargeError
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag.orders import Poset, count, dominance, families, marginals
 from jaxdag.orders.decomposition import decompose
 from jaxdag.orders.exact import marginals as exact

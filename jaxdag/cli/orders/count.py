@@ -8,10 +8,10 @@ from typing import Any, get_args
 from jaxdag import Count, InputError, Interrupted, JaxdagError
 from jaxdag.cli.arguments import (
     DEFAULT,
+    add_limits,
     add_long_run,
     add_plot,
     add_seed,
-    gigabytes,
     save_figure,
 )
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
@@ -39,7 +39,7 @@ def add_to(verbs: Any) -> None:
     add("--epsilon", type=float, help="relative error of an estimate" + DEFAULT)
     add("--delta", type=float, help="chance that an estimate is further off" + DEFAULT)
     add("--integer", action="store_true", help="find the exact integer even if that is slow")
-    add("--max-memory", type=gigabytes, metavar="GB", help="for tables (default: 4, or 1 for armc)")
+    add_limits(parser, "4, or 1 for armc")
     add("--sampler", choices=get_args(Sampler), help="of the telescopes" + DEFAULT)
     add("--pivot", choices=get_args(Pivot), help="of the telescopes" + DEFAULT)
     add_seed(parser)

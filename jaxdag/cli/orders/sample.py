@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, get_args
 
 from jaxdag import orders
-from jaxdag._core.text import printable
+from jaxdag._text import printable
 from jaxdag.cli.arguments import (
     DEFAULT,
     add_limit,

@@ -4,7 +4,7 @@ import argparse
 from typing import Any, get_args
 
 from jaxdag import io
-from jaxdag._core.notes import note
+from jaxdag._notes import note
 from jaxdag.cli import arguments as shared
 from jaxdag.cli import reading
 from jaxdag.io.graphs import Format

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._runtime.memory import fits, require_memory
 from jaxdag.dags import limits
 from jaxdag.dags.parent_sums import ParentSums

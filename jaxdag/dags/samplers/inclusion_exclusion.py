@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.choices import choose
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime.hardware import CPU
 from jaxdag.dags import subsets
-from jaxdag.dags.halves.totals import Totals
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.samplers import layering
+from jaxdag.dags.subset_dp.totals import Totals
 from jaxdag.dags.subsets import Sets
 
 _CELLS_PER_CHUNK = 2**17

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import Wide, divisor
+from jaxdag._numerics.extended import ExtendedFloat, divisor
 from jaxdag._runtime import progress
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
@@ -44,12 +44,14 @@ def frames(size: int, next_layer: NextLayer, samples: int, rng: np.random.Genera
 
 def escapes(sums: ParentSums, free: Sets, sets: Sets, before: Sets) -> NDArray[np.float64]:
     """The chance that a node's parents within each set meet that set's last layer."""
-    z: Wide = sums.at(free, sets)
+    z: ExtendedFloat = sums.at(free, sets)
     excluded = sums.at(free, np.maximum(before, 0)).in_unit(np, z.exponent)
     excluded *= before != FREE
     return (z.mantissa - excluded) / divisor(np, z.mantissa)
 
 
-def at_least(sums: ParentSums, sets: Sets, free: Sets, onward: Wide, unit: NDArray) -> NDArray:
+def at_least(
+    sums: ParentSums, sets: Sets, free: Sets, onward: ExtendedFloat, unit: NDArray
+) -> NDArray:
     """`[subsets R of the free nodes, sets]`: `onward` times the z of R's nodes, in `unit`."""
-    return subsets.wide_products(np, sums.at(free, sets)).times(onward).in_unit(np, unit)
+    return subsets.extended_products(np, sums.at(free, sets)).times(onward).in_unit(np, unit)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.choices import choose
-from jaxdag._numerics.wide import ROUNDING, Wide
+from jaxdag._numerics.extended import ROUNDING, ExtendedFloat
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
@@ -59,7 +59,7 @@ class Monotone:
 
     @property
     def log_scaled_total(self) -> float:
-        return Wide(self._onward[0], self._unit[0]).log()
+        return ExtendedFloat(self._onward[0], self._unit[0]).log()
 
     def next_layer(self, sets: Sets, before: Sets, free: Sets, rng: np.random.Generator) -> NDArray:
         layers = np.zeros(len(sets), np.int64)
@@ -81,15 +81,17 @@ class Monotone:
         low = free[:_LOW]
         onward = self._after(sets, high.sum(axis=0) | subsets.sums(np, 1 << low))
         z = self._sums.at(low, sets)
-        escaping = Wide(z.mantissa * layering.escapes(self._sums, low, sets, before), z.exponent)
-        terms = subsets.wide_products(np, escaping).times(onward)
-        terms = Wide.of(np, *terms)
+        escaping = ExtendedFloat(
+            z.mantissa * layering.escapes(self._sums, low, sets, before), z.exponent
+        )
+        terms = subsets.extended_products(np, escaping).times(onward)
+        terms = ExtendedFloat.of(np, *terms)
         return terms.in_unit(np, terms.exponent.max(axis=0))
 
-    def _after(self, sets: Sets, layers: Sets) -> Wide:
+    def _after(self, sets: Sets, layers: Sets) -> ExtendedFloat:
         longer = sets | layers
         onward = self._onward[self._ternary[longer] + self._ternary[sets]]
-        return Wide(np.where(layers, onward, 0), self._unit[longer])
+        return ExtendedFloat(np.where(layers, onward, 0), self._unit[longer])
 
     def _fill(self, sets: Sets) -> int:
         count = int(sets[0]).bit_count()

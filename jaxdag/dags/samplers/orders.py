@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._numerics.choices import choose
-from jaxdag._numerics.wide import Wide, divisor
+from jaxdag._numerics.extended import ExtendedFloat, divisor
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
@@ -61,7 +61,7 @@ class RestrictedOrders:
     @property
     def log_scaled_proposals(self) -> float:
         """At least the normalising constant; their quotient is the expected number of tries."""
-        return Wide(self._total, self._unit[0]).log()
+        return ExtendedFloat(self._total, self._unit[0]).log()
 
     def attempt(self, tries: int, rng: np.random.Generator) -> Iterator[tuple[int, Frame | None]]:
         """Yields the number of prefixes that each step extends, and any frames it accepts.
@@ -96,11 +96,11 @@ class RestrictedOrders:
             placed |= 1 << node
         return rank
 
-    def _next(self, sets: Sets, free: Sets) -> tuple[NDArray[np.float64], Wide]:
+    def _next(self, sets: Sets, free: Sets) -> tuple[NDArray[np.float64], ExtendedFloat]:
         """`[free nodes, sets]`: the weight of placing each next with any parents, and its z."""
         places = place(self._sums.size, free, sets)
         z = self._sums.table.at(places)
-        onward = Wide(self._onward[places], self._unit[sets | 1 << free])
+        onward = ExtendedFloat(self._onward[places], self._unit[sets | 1 << free])
         return z.times(onward).in_unit(np, self._unit[sets]), z
 
     def _fill(self, sets: Sets) -> int:
@@ -151,7 +151,7 @@ class OrderModular:
 
     @property
     def log_scaled_total(self) -> float:
-        return Wide(self._onward[0], self._unit[0]).log()
+        return ExtendedFloat(self._onward[0], self._unit[0]).log()
 
     def frames(self, samples: int, rng: np.random.Generator) -> Frame:
         size, rows = self._sums.size, np.arange(samples)
@@ -165,5 +165,5 @@ class OrderModular:
         return Frame(within, np.full_like(within, FREE))
 
     def _next(self, sets: Sets, free: Sets) -> NDArray[np.float64]:
-        onward = Wide(self._onward, self._unit).at(sets | 1 << free)
+        onward = ExtendedFloat(self._onward, self._unit).at(sets | 1 << free)
         return self._sums.at(free, sets).times(onward).in_unit(np, self._unit[sets])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import ROUNDING, Wide
+from jaxdag._numerics.extended import ROUNDING, ExtendedFloat
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
@@ -43,7 +43,9 @@ def error(size: int) -> float:
 
 def _of_node(scores: Scores, frame: Frame, node: int, rng: np.random.Generator) -> Sets:
     """Undoes the sum over subsets, from its last stage to its first."""
-    tables = [Wide(stage.mantissa.copy(), stage.exponent) for stage in stages(scores, node)]
+    tables = [
+        ExtendedFloat(stage.mantissa.copy(), stage.exponent) for stage in stages(scores, node)
+    ]
     is_bound = frame.beyond[:, node] != FREE
     chosen = subsets.without(frame.within[:, node], node)
     too_early = subsets.without(frame.beyond[:, node] * is_bound, node)
@@ -64,6 +66,8 @@ def _of_node(scores: Scores, frame: Frame, node: int, rng: np.random.Generator) 
     return chosen + (chosen >> node << node)
 
 
-def _weight(table: Wide, sets: Sets, early: Sets, is_bound: NDArray, unit: NDArray) -> NDArray:
+def _weight(
+    table: ExtendedFloat, sets: Sets, early: Sets, is_bound: NDArray, unit: NDArray
+) -> NDArray:
     excluded = table.at(np.where(is_bound, early, sets)).in_unit(np, unit)
     return table.at(sets).in_unit(np, unit) - excluded * is_bound

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.dags import subsets
 from jaxdag.dags.score_error import summation_roundings

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag.dags.score_error import summation_roundings
 from jaxdag.dags.scoring.determinants import log_determinants, normalise
 from jaxdag.dags.subsets import Sets

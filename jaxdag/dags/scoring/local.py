@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.checks import require_choice, require_positive, require_whole
-from jaxdag._core.errors import InputError
-from jaxdag._core.notes import note
+from jaxdag._checks import require_choice, require_positive, require_whole
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._notes import note
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.progress import watched
 from jaxdag.dags.priors import Prior, PriorName

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError, TooLargeError
+from jaxdag._errors import InputError, TooLargeError
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.io.named_edges import Places
 from jaxdag.io.tables import data as data_files

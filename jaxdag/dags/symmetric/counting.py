@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._core.results import Count, Work
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._errors import InputError, TooLargeError
+from jaxdag._numerics.extended import ROUNDING
+from jaxdag._results import Count, Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.memory import require_memory
 from jaxdag.dags.results import Marginals

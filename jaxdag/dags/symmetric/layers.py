@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
+from jaxdag._errors import InputError, TooLargeError
+from jaxdag._numerics.extended import ROUNDING, ZERO_EXPONENT, ExtendedFloat, divisor
 from jaxdag._runtime import progress
 
 _FIRST_WIDTH = 16
@@ -25,7 +25,7 @@ _MOST_NATS = 1e14  # of all nodes together; binary exponents stay exact in float
 class LastParents:
     """By the place s of a node's last parent."""
 
-    weight: Wide
+    weight: ExtendedFloat
     """The total of the parent sets that end at s."""
     mean: NDArray[np.float64]
     """Their mean size."""
@@ -36,19 +36,19 @@ class LastParents:
     def of(cls, nodes: int, log2_weights: NDArray[np.float64]) -> Self:
         places, sizes = np.arange(nodes), max(len(log2_weights) - 1, 1)
         if len(log2_weights) == nodes and not log2_weights.any():
-            return cls(Wide(np.full(nodes, 0.5), places + 1), 1 + places / 2, None)
+            return cls(ExtendedFloat(np.full(nodes, 0.5), places + 1), 1 + places / 2, None)
         if nodes * sizes > _MOST_CELLS:
             raise TooLargeError(f"nodes times the most parents may be {_MOST_CELLS:.0e}")
-        terms, binomial = Wide.zeros((sizes, nodes)), Wide.of(np, np.ones(nodes))
+        terms, binomial = ExtendedFloat.zeros((sizes, nodes)), ExtendedFloat.of(np, np.ones(nodes))
         for others, log in enumerate(log2_weights[1:]):
-            terms.put(others, binomial.times(Wide.of_log2(log)))
+            terms.put(others, binomial.times(ExtendedFloat.of_log2(log)))
             factor = np.maximum(places - others, 0) / (others + 1)
-            binomial = Wide.of(np, binomial.mantissa * factor, binomial.exponent)
+            binomial = ExtendedFloat.of(np, binomial.mantissa * factor, binomial.exponent)
         unit = terms.exponent.max(axis=0)
         plain = terms.in_unit(np, unit).T
         cumulative = np.ascontiguousarray(plain.cumsum(axis=1))
         mean = plain @ np.arange(1, sizes + 1) / divisor(np, cumulative[:, -1])
-        return cls(Wide.of(np, cumulative[:, -1], unit), mean, cumulative)
+        return cls(ExtendedFloat.of(np, cumulative[:, -1], unit), mean, cumulative)
 
 
 def largest_finite(logs: NDArray[np.float64]) -> float:
@@ -133,7 +133,7 @@ class Layers:
         weights[share == 0] = 0
         return weights, unit.astype(np.int64)
 
-    def _running_totals(self) -> Wide:
+    def _running_totals(self) -> ExtendedFloat:
         """z(t): all parent sets within the first t nodes. A root weighs 1."""
         mantissas, exponents = [0.5], [1]
         for mantissa, exponent in zip(*(p.tolist() for p in self.last_parents.weight), strict=True):
@@ -142,7 +142,7 @@ class Layers:
             total, carry = math.frexp(sum(math.ldexp(m, max(e - unit, -2000)) for m, e in terms))
             mantissas.append(total)
             exponents.append(unit + carry)
-        return Wide(np.array(mantissas), np.array(exponents))
+        return ExtendedFloat(np.array(mantissas), np.array(exponents))
 
     def _fill(self) -> None:
         nodes, width, z = self.nodes, self.width, self._z
@@ -160,8 +160,8 @@ class Layers:
         nearest = self.last_parents.weight.at((places - 1).clip(0))
         is_reached = (places > 0) & (nearest.mantissa > 0)
         self._reach_exponent = np.where(is_reached, nearest.exponent - z.exponent[places], 0)
-        whole = Wide(z.mantissa[places], z.exponent[places] + self._reach_exponent)
-        shares = Wide(ending.mantissa, exponent).over(np, whole.at((..., None)))
+        whole = ExtendedFloat(z.mantissa[places], z.exponent[places] + self._reach_exponent)
+        shares = ExtendedFloat(ending.mantissa, exponent).over(np, whole.at((..., None)))
         self.reach = np.column_stack([np.ones(nodes + 1), shares.cumsum(axis=1)])
         parents = np.zeros(self.reach.shape)
         parents[:, 1:] = (shares * self.last_parents.mean[back.clip(0)]).cumsum(axis=1)
@@ -170,11 +170,14 @@ class Layers:
         # [t, size - 1]: z(t) ** size / size!, and later times what follows such a layer.
         sizes = np.arange(1, width + 2)
         factorials = np.array([math.lgamma(size + 1) for size in sizes]) / math.log(2)
-        powers = Wide.of_log2(np.log2(z.mantissa)[:, None] * sizes - factorials)
+        powers = ExtendedFloat.of_log2(np.log2(z.mantissa)[:, None] * sizes - factorials)
         powers.exponent[...] += z.exponent[:, None] * sizes
         # [t, r]: the weight of what follows t nodes that end in a layer of r, over (nodes - t)!.
-        self._base, self._onward = Wide.zeros((nodes, width)), Wide.zeros(self.reach.shape)
-        self._onward.put(nodes, Wide(0.5, 1))
+        self._base, self._onward = (
+            ExtendedFloat.zeros((nodes, width)),
+            ExtendedFloat.zeros(self.reach.shape),
+        )
+        self._onward.put(nodes, ExtendedFloat(0.5, 1))
         self._edges = np.zeros(self.reach.shape)
         for placed in reversed(range(nodes)):
             most, last = min(width, nodes - placed), places[: min(width, placed) + 1]
@@ -183,7 +186,7 @@ class Layers:
             self._base.put(own, powers.at(own).times(self._onward.at(after)))
             weights, unit = self.next_sizes(placed, last, most)  # type: ignore[arg-type]
             total, states = weights.sum(axis=1), (placed, slice(len(last)))
-            self._onward.put(states, Wide.of(np, total, unit))
+            self._onward.put(states, ExtendedFloat.of(np, total, unit))
             edges = weights @ sizes[:most] * parents[states] + weights @ self._edges[after]
             self._edges[states] = edges / divisor(np, total)
             if placed + width < nodes:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag.dags.results import Best
 from jaxdag.dags.symmetric.weights import Symmetric
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._numerics.choices import choose
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import run_seeded
 from jaxdag.dags.symmetric.layers import Layers, largest_finite

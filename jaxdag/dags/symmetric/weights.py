@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._core.checks import require_choice, require_whole
-from jaxdag._core.errors import InputError, TooLargeError
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._checks import require_choice, require_whole
+from jaxdag._errors import InputError, TooLargeError
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag.dags.limits import require_feasible
 from jaxdag.dags.priors import PriorName, log_binomials
 from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "*", "."])
 NO_ELEMENT = MISSING | {"-", "–", "—", "none"}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Literal
 
-from jaxdag._core.checks import require_choice
-from jaxdag._core.errors import InputError
+from jaxdag._checks import require_choice
+from jaxdag._errors import InputError
 from jaxdag.io.tables import header_row
 from jaxdag.io.tables.cells import is_missing, is_number
 from jaxdag.io.tables.delimited import usual_width

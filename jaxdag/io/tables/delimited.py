@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag.io.tables.cells import is_missing, is_number
 from jaxdag.io.tables.sheet import Sheet
 from jaxdag.io.text import QUOTED, line_at, sample_lines

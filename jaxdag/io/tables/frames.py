@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag.io.tables.cells import distinct, text_of
 from jaxdag.io.tables.sheet import Sheet
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag.io.other_formats import refuse_other_text
 from jaxdag.io.tables import delimited
 from jaxdag.io.tables.cells import has_decimal_commas, is_missing, is_number, with_points

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
-from jaxdag._core.notes import note
+from jaxdag._errors import InputError
+from jaxdag._notes import note
 from jaxdag.io.tables import header_row, row_names
 from jaxdag.io.tables.cells import is_missing, is_number, text_of
 from jaxdag.io.tables.frames import Column, Frame

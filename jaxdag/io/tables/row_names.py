@@ -2,7 +2,7 @@
 
 import re
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag.io.tables.frames import Column
 
 _IDENTIFIER = (

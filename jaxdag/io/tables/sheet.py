@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import InputError
-from jaxdag._core.notes import note
+from jaxdag._errors import InputError
+from jaxdag._notes import note
 from jaxdag.io.text import note_title
 
 Codes = NDArray[np.int32]

@@ -7,9 +7,9 @@ import os
 from types import ModuleType
 from typing import Any
 
-from jaxdag._core.errors import InputError, JaxdagError
-from jaxdag._core.notes import note
+from jaxdag._errors import InputError, JaxdagError
 from jaxdag._graphs.labels import listed
+from jaxdag._notes import note
 from jaxdag._runtime.files import read_file, require_room_to_parse
 from jaxdag.io.tables.cells import text_of
 from jaxdag.io.tables.frames import Frame, is_frame

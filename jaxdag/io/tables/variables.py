@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxdag._core.errors import InputError
-from jaxdag._core.notes import note
+from jaxdag._errors import InputError
+from jaxdag._notes import note
 from jaxdag._runtime.memory import require_memory
 from jaxdag.io.tables import row_names
 from jaxdag.io.tables.cells import distinct

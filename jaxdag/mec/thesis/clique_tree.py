@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._runtime import progress
 from jaxdag.mec.forest import NO_SEPARATOR, Forest
 from jaxdag.mec.picking.weights import product

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
-from jaxdag._core.results import Work
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.betting import Bets, best_stake, growth_per_pair
+from jaxdag._results import Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.workers import run_all

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
-from jaxdag._core.results import Work
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import (
     log_success_rate,
@@ -15,6 +14,7 @@ from jaxdag._numerics.stopping import (
     successes_needed,
     trials_until,
 )
+from jaxdag._results import Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.run import Run

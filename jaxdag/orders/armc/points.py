@@ -20,7 +20,7 @@ from jaxdag._runtime.indexing import put
 from jaxdag._runtime.loops import Fixed, fori
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.kept import Component
-from jaxdag.orders.exact.numbers import Plain, Wide
+from jaxdag.orders.exact.numbers import Extended, Plain
 
 _SPARE_ROW, _ROW_OF_ONES = -2, -1  # of the core's rows
 
@@ -28,7 +28,7 @@ _SPARE_ROW, _ROW_OF_ONES = -2, -1  # of the core's rows
 class Tables(NamedTuple):
     """Coordinates are kept in rows: the cores chain by chain, then the leaves."""
 
-    numbers: Plain | Wide
+    numbers: Plain | Extended
     below: Array  # [ideals, chains], 0 for none
     value: Array  # [ideals, stages, columns]
     free: Array  # [ideals], high leaves whose lower covers are all in

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
-from jaxdag._core.results import Work
+from jaxdag._errors import TooLargeError
 from jaxdag._numerics.residues import from_residues
+from jaxdag._results import Work
 from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import Cost
 from jaxdag._runtime.shapes import padded, rounded_up
@@ -21,10 +21,10 @@ from jaxdag.orders.exact.layer import Layer, first_layer
 from jaxdag.orders.exact.masks import Array, Masks, encode
 from jaxdag.orders.exact.numbers import (
     MOST_FOR_PLAIN,
+    Extended,
     Numbers,
     Plain,
     Residues,
-    Wide,
     large_primes,
     primes_needed,
 )
@@ -126,8 +126,8 @@ class IdealPlan:
         return sweep.layer().value[1, self.core.stages - 1].copy()
 
     @property
-    def floats(self) -> Plain | Wide:
-        return Plain() if self.core.whole_size <= MOST_FOR_PLAIN else Wide()
+    def floats(self) -> Plain | Extended:
+        return Plain() if self.core.whole_size <= MOST_FOR_PLAIN else Extended()
 
     @property
     def padded_stages(self) -> int:

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._errors import TooLargeError
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.layer import Layer

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan

@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from jaxdag._numerics.extended import power_of_two
 from jaxdag._numerics.residues import primes_below
-from jaxdag._numerics.wide import power_of_two
 from jaxdag.orders.exact.masks import Array
 
 MOST_FOR_PLAIN = 250
@@ -47,7 +47,7 @@ class Plain(NamedTuple):
         return [math.log(mantissa), (exponent - _START_EXPONENT) * math.log(2)]
 
 
-class Wide(NamedTuple):
+class Extended(NamedTuple):
     """A mantissa and an exponent of its own, which never underflows."""
 
     zero: Array = np.array([0, _ZERO_EXPONENT])
@@ -102,7 +102,7 @@ class Residues(NamedTuple):
         return reduced(reduced(value + _column(times) * earlier) * self.inverses[by])
 
 
-Numbers = Plain | Wide | Residues
+Numbers = Plain | Extended | Residues
 
 
 def primes_needed(log_count: float) -> int:

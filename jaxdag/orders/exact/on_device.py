@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 
 from jaxdag._runtime import placement
-from jaxdag._runtime.compiling import compiled, where_the_data_is, wide_types
+from jaxdag._runtime.compiling import compiled, where_the_data_is, x64
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.layer import Encoding, Layer, grow, moves, numbered
@@ -28,7 +28,7 @@ class DeviceSweep:
         self._chunk = min(
             padded(self._device.cells / cells / 2, 64, 2), padded(widest / 4, 1024, 4)
         )
-        with wide_types():
+        with x64():
             self._tables = jax.device_put((masks, numbers))
         self._layer = self._spare = first
         self._older_children = np.zeros(1, np.uint64)
@@ -79,7 +79,7 @@ class DeviceSweep:
         placement.require_room("the tables of an exact count", room)
 
         def enlarged(array: Array, rows: int) -> Array:
-            with wide_types():
+            with x64():
                 if self._device.is_accelerator:
                     return _padded_to(array, capacity)
                 buffer = np.zeros((capacity, *array.shape[1:]), array.dtype)

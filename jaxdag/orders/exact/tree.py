@@ -12,8 +12,8 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.results import Work
 from jaxdag._graphs import graphs
+from jaxdag._results import Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.tally import tally
 from jaxdag.orders.factor import Factor

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._numerics.wide import ROUNDING
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.kept import Component, KeptLayer, value_error

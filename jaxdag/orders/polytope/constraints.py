@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._runtime import placement
 from jaxdag._runtime.devices import OnEachDevice

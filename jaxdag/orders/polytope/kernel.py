@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.random_bits import Stream
 from jaxdag._runtime.hardware import Device

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from jaxdag._core.errors import TooLargeError
+from jaxdag._errors import TooLargeError
 
 MOST_DRAWS = 2**54
 
@@ -43,7 +43,7 @@ class Lattice:
 
     @property
     def dtype(self) -> np.dtype:
-        """Wide enough for a coordinate plus a slack."""
+        """Extended enough for a coordinate plus a slack."""
         return np.dtype(np.int32 if self.bits <= _INT32_BITS else np.int64)
 
     @property

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.errors import TooLargeError
-from jaxdag._core.results import Work
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import RateProduct, trials_until
+from jaxdag._results import Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag.orders.decomposition import decompose

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._core.results import TpaRuns, Work
 from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import poisson_ceiling, poisson_interval, poisson_runs
+from jaxdag._results import TpaRuns, Work
 from jaxdag._runtime import progress
 from jaxdag.orders.chain_costs import relaxation_sweeps
 from jaxdag.orders.factor import Factor

@@ -11,14 +11,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import ROUNDING, ZERO_EXPONENT, Wide, divisor
+from jaxdag._numerics.extended import ROUNDING, ZERO_EXPONENT, ExtendedFloat, divisor
 from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import CPU, Device
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
-from jaxdag.dags.halves import backward, forward, passes, terms
-from jaxdag.dags.halves.layout import Layout, inner_nodes, layout_of, low_nodes
 from jaxdag.dags.parent_sums import ParentSums
+from jaxdag.dags.subset_dp import backward, forward, passes, terms
+from jaxdag.dags.subset_dp.layout import Layout, inner_nodes, layout_of, low_nodes
 
 _ALWAYS_IN_NUMPY = 1.0  # seconds; a shorter job could not repay any compilation
 
@@ -31,7 +31,7 @@ class Totals:
     layout: Layout
     tables: backward.Tables
     """On the device, like `z`."""
-    z: Wide
+    z: ExtendedFloat
     device: Device
     log_scaled_total: float
 
@@ -51,7 +51,7 @@ class Totals:
             extras = [xp.zeros(entries), xp.zeros(shape)] if gradient else [None] * 2
             z, g = (
                 sums.table.map(xp.asarray),
-                Wide(xp.zeros(shape), xp.full(shape, ZERO_EXPONENT, np.int64)),
+                ExtendedFloat(xp.zeros(shape), xp.full(shape, ZERO_EXPONENT, np.int64)),
             )
             tables = backward.Tables(g, *extras)
             tables = passes.run(backward, layout, z, tables, backwards=True, device=device)
@@ -114,7 +114,7 @@ class Totals:
         probabilities = np.zeros(size - 1)
         for bit in range(size - 1):
             for _, chance, lower, upper, *exponents in subsets.pairs(bit, chances, *z):
-                rest = upper - Wide(lower, exponents[0]).in_unit(np, exponents[1])
+                rest = upper - ExtendedFloat(lower, exponents[0]).in_unit(np, exponents[1])
                 rest *= chance
                 probabilities[bit] += rest.sum()
         return np.insert(probabilities, node, 0)
@@ -128,9 +128,9 @@ def _arrays_on(device: Device) -> Iterator[ModuleType]:
         return
     import jax.numpy as jnp
 
-    from jaxdag._runtime.compiling import wide_types
+    from jaxdag._runtime.compiling import x64
 
-    with placement.placed(device), wide_types():
+    with placement.placed(device), x64():
         yield jnp
 
 

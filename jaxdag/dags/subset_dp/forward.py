@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._numerics.wide import Array, Wide, power_of_two
+from jaxdag._numerics.extended import Array, ExtendedFloat, power_of_two
 from jaxdag.dags import subsets
-from jaxdag.dags.halves import terms
-from jaxdag.dags.halves.layout import Batch, Layout, Pairs, low_nodes
+from jaxdag.dags.subset_dp import terms
+from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 
 class Tables(NamedTuple):
@@ -26,7 +26,12 @@ class Tables(NamedTuple):
 
 
 def recurrence(
-    xp: ModuleType, layout: Layout, fixed: tuple[Wide, Wide], tables: Tables, batch: Batch, _: None
+    xp: ModuleType,
+    layout: Layout,
+    fixed: tuple[ExtendedFloat, ExtendedFloat],
+    tables: Tables,
+    batch: Batch,
+    _: None,
 ) -> tuple:
     """The first stage: the rows of the batch, from the smallest inner set up."""
     z, g = fixed
@@ -39,7 +44,7 @@ def recurrence(
     for level in layout.levels:
         product = products(level)
         exponent = product.exponent + xp.take(own.exponent, level.above, axis=1)
-        scaled = Wide(product.mantissa, exponent).in_unit(xp, unit[:, None, level.slots])
+        scaled = ExtendedFloat(product.mantissa, exponent).in_unit(xp, unit[:, None, level.slots])
         factors.append(scaled.reshape(len(unit), -1))
     factor = xp.concatenate(factors, axis=1)
 
@@ -56,7 +61,7 @@ def recurrence(
 def push(
     xp: ModuleType,
     layout: Layout,
-    fixed: tuple[Wide, Wide],
+    fixed: tuple[ExtendedFloat, ExtendedFloat],
     tables: Tables,
     batch: Batch,
     earlier: tuple,
@@ -65,7 +70,7 @@ def push(
     (z, g), (h, unit, sinkless, by_level, largest) = fixed, earlier
     sums = terms.outer_sums(layout, batch, z)
     escaping = terms.assign(_escaping(xp, layout, sums, by_level), (..., 0, 0), sinkless)
-    ceiling = power_of_two(xp, Wide.of(xp, largest).exponent + len(batch.free))
+    ceiling = power_of_two(xp, ExtendedFloat.of(xp, largest).exponent + len(batch.free))
     parts = []
     for part in terms.two_parts(escaping, ceiling[..., None, None]):
         for length in reversed(terms.halves_of(len(batch.free))):
@@ -73,8 +78,8 @@ def push(
         parts.append(part.reshape(-1, *unit.shape))
 
     rows = terms.later_rows(xp, batch)
-    product, later = subsets.wide_products(xp, sums), g.at(rows)
-    onward = Wide(product.mantissa, product.exponent + later.exponent).in_unit(xp, unit)
+    product, later = subsets.extended_products(xp, sums), g.at(rows)
+    onward = ExtendedFloat(product.mantissa, product.exponent + later.exponent).in_unit(xp, unit)
     pushed = -(parts[0] + parts[1]) * onward
     roundings = 2 * subsets.sums(xp, batch.is_real) + 2
     coarse, fine = terms.two_parts(pushed, 2.0 ** (layout.outer + 2))
@@ -93,7 +98,7 @@ def push(
 STAGES = (recurrence, push)
 
 
-def _escaping(xp: ModuleType, layout: Layout, sums: Wide, by_level: list[Array]) -> Array:
+def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, by_level: list[Array]) -> Array:
     """`[batch, slots, high subsets, low subsets]`: the terms, by the outer nodes that escape."""
     low = low_nodes(len(sums.mantissa))
 

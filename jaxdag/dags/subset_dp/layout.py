@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import Array
+from jaxdag._numerics.extended import Array
 from jaxdag.dags import subsets
 from jaxdag.dags.subsets import Sets
 

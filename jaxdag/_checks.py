@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any, get_args
 
-from jaxdag._core.errors import InputError
+from jaxdag._errors import InputError
 
 
 def require_choice(name: str, value: object, literal: object) -> None:

@@ -16,7 +16,7 @@ ROUNDING = 2.0**-53
 ZERO_EXPONENT = -(2**50)  # far below any true exponent, yet a thousand of them can be added
 
 
-class Wide(NamedTuple):
+class ExtendedFloat(NamedTuple):
     mantissa: Array
     exponent: Array
 
@@ -35,17 +35,17 @@ class Wide(NamedTuple):
     def zeros(cls, shape: int | tuple[int, ...]) -> Self:
         return cls(np.zeros(shape), np.full(shape, ZERO_EXPONENT))
 
-    def map(self, function: Callable[[Array], Array]) -> "Wide":
-        return Wide(function(self.mantissa), function(self.exponent))
+    def map(self, function: Callable[[Array], Array]) -> "ExtendedFloat":
+        return ExtendedFloat(function(self.mantissa), function(self.exponent))
 
-    def at(self, index: Any) -> "Wide":
-        return Wide(self.mantissa[index], self.exponent[index])
+    def at(self, index: Any) -> "ExtendedFloat":
+        return ExtendedFloat(self.mantissa[index], self.exponent[index])
 
-    def put(self, index: Any, value: "Wide") -> None:
+    def put(self, index: Any, value: "ExtendedFloat") -> None:
         self.mantissa[index], self.exponent[index] = value
 
-    def times(self, other: "Wide") -> "Wide":
-        return Wide(self.mantissa * other.mantissa, self.exponent + other.exponent)
+    def times(self, other: "ExtendedFloat") -> "ExtendedFloat":
+        return ExtendedFloat(self.mantissa * other.mantissa, self.exponent + other.exponent)
 
     def in_unit(self, xp: ModuleType, unit: Array) -> Array:
         """The value over 2 ** unit, which must not overflow. What underflows is 0."""
@@ -53,7 +53,7 @@ class Wide(NamedTuple):
         scale *= self.mantissa
         return scale
 
-    def over(self, xp: ModuleType, larger: "Wide") -> Array:
+    def over(self, xp: ModuleType, larger: "ExtendedFloat") -> Array:
         """The plain quotient, with 0 / 0 = 0."""
         return self.in_unit(xp, larger.exponent) / divisor(xp, larger.mantissa)
 

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._numerics.wide import ZERO_EXPONENT, Array, Wide, divisor, power_of_two
+from jaxdag._numerics.extended import ZERO_EXPONENT, Array, ExtendedFloat, divisor, power_of_two
 from jaxdag.dags import subsets
-from jaxdag.dags.halves import terms
-from jaxdag.dags.halves.layout import Batch, Layout, Pairs, low_nodes
+from jaxdag.dags.subset_dp import terms
+from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 
 class Tables(NamedTuple):
     """The last two are None unless the gradient is wanted."""
 
-    g: Wide
+    g: ExtendedFloat
     sole_root: Array
     """Laid out like z: the share of g(T) in which v is the only root outside T."""
     spread: Array
@@ -31,7 +31,7 @@ class _Roots(NamedTuple):
 
 
 def ways_past(
-    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, _: None
+    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, _: None
 ) -> tuple:
     """The first stage: what the rows of all larger outer sets contribute to the batch."""
     sums, has_gradient = terms.outer_sums(layout, batch, z), tables.sole_root is not None
@@ -44,7 +44,7 @@ def ways_past(
 
 
 def recurrence(
-    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, earlier: tuple
+    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, earlier: tuple
 ) -> tuple:
     """The second stage: the rows of the batch, from the largest inner set down."""
     roots, blocked = earlier
@@ -61,7 +61,7 @@ def recurrence(
         rescale = terms.assign(rescale, own, power_of_two(xp, roots.unit[own] - own_unit))
         unit = terms.assign(unit, own, own_unit)
 
-        weights = Wide(factors.mantissa, exponent).in_unit(xp, own_unit[:, None])
+        weights = ExtendedFloat(factors.mantissa, exponent).in_unit(xp, own_unit[:, None])
         scale = xp.take(rescale, level.above, axis=1)
         ahead = xp.take(blocked[-1], level.above_pairs, axis=-1) * scale
         signed = weights * (ahead + xp.take(rootless, level.above, axis=1))
@@ -76,11 +76,11 @@ def recurrence(
     for_gradient = (
         (divisor(xp, g), blocked, by_level[::-1]) if tables.sole_root is not None else None
     )
-    return Wide.of(xp, g, unit), for_gradient
+    return ExtendedFloat.of(xp, g, unit), for_gradient
 
 
 def inner_shares(
-    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, earlier: tuple
+    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, earlier: tuple
 ) -> tuple:
     """The third stage: the entries of `sole_root` for inner nodes, with their places."""
     rows, for_gradient = earlier
@@ -100,7 +100,7 @@ def inner_shares(
 
 
 def outer_shares(
-    xp: ModuleType, layout: Layout, z: Wide, tables: Tables, batch: Batch, earlier: tuple
+    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, earlier: tuple
 ) -> tuple:
     """The last stage: those for outer nodes, and `spread`."""
     rows, for_gradient, writes = earlier
@@ -126,7 +126,9 @@ STAGES = (ways_past, recurrence, inner_shares, outer_shares)
 
 def store(tables: Tables, batch: Batch, result: tuple) -> Tables:
     rows, writes, spread = result
-    g = Wide(*(terms.assign(t, batch.rows, part) for t, part in zip(tables.g, rows, strict=True)))
+    g = ExtendedFloat(
+        *(terms.assign(t, batch.rows, part) for t, part in zip(tables.g, rows, strict=True))
+    )
     if tables.sole_root is None:
         return Tables(g, None, None)
     sole_root = tables.sole_root
@@ -135,15 +137,15 @@ def store(tables: Tables, batch: Batch, result: tuple) -> Tables:
     return Tables(g, sole_root, terms.assign(tables.spread, batch.rows, spread))
 
 
-def _outer_roots(xp: ModuleType, batch: Batch, sums: Wide, g: Wide) -> _Roots:
+def _outer_roots(xp: ModuleType, batch: Batch, sums: ExtendedFloat, g: ExtendedFloat) -> _Roots:
     """Inverts "these nodes are roots" to "exactly these are", with no rounding to speak of."""
     free, shape = len(batch.free), sums.mantissa.shape[1:]
     single = sums.times(g.at(batch.rows + (batch.is_real << batch.free)))
     unit = single.exponent.max(axis=0, initial=ZERO_EXPONENT)
     # The row itself is still 0, which leaves the empty set out.
-    at_least = subsets.wide_products(xp, sums).times(g.at(terms.later_rows(xp, batch)))
+    at_least = subsets.extended_products(xp, sums).times(g.at(terms.later_rows(xp, batch)))
     largest = single.in_unit(xp, unit).max(axis=0, initial=0)
-    ceiling = power_of_two(xp, Wide.of(xp, largest).exponent + free)
+    ceiling = power_of_two(xp, ExtendedFloat.of(xp, largest).exponent + free)
 
     high, low = terms.halves_of(free)
     parts = []
@@ -155,7 +157,9 @@ def _outer_roots(xp: ModuleType, batch: Batch, sums: Wide, g: Wide) -> _Roots:
     return _Roots(terms.assign(parts[0] + parts[1], (..., 0, 0), 0.0), total, unit)
 
 
-def _blocked(xp: ModuleType, roots: _Roots, sums: Wide, pairs: Pairs, has_gradient: bool) -> Array:
+def _blocked(
+    xp: ModuleType, roots: _Roots, sums: ExtendedFloat, pairs: Pairs, has_gradient: bool
+) -> Array:
     """For T <= U, the ways past U in which there are outer roots, each with a parent outside T."""
     escapes, exactly = terms.escapes(xp, sums, pairs), roots.exactly[:, pairs.slots]
     low, high = escapes[: low_nodes(len(escapes))], escapes[low_nodes(len(escapes)) :]

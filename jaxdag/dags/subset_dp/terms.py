@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._numerics.wide import Array, Wide, divisor
+from jaxdag._numerics.extended import Array, ExtendedFloat, divisor
 from jaxdag.dags import subsets
-from jaxdag.dags.halves.layout import Batch, Layout, Level, Pairs, low_nodes
 from jaxdag.dags.parent_sums import place
+from jaxdag.dags.subset_dp.layout import Batch, Layout, Level, Pairs, low_nodes
 
 
 def outer_places(layout: Layout, batch: Batch) -> Array:
@@ -26,9 +26,9 @@ def inner_places(layout: Layout, batch: Batch, level: Level) -> Array:
     return place(layout.size, level.free[:, None], sets)
 
 
-def outer_sums(layout: Layout, batch: Batch, z: Wide) -> Wide:
+def outer_sums(layout: Layout, batch: Batch, z: ExtendedFloat) -> ExtendedFloat:
     sums = z.at(outer_places(layout, batch))
-    return Wide(sums.mantissa * batch.is_real[..., None], sums.exponent)
+    return ExtendedFloat(sums.mantissa * batch.is_real[..., None], sums.exponent)
 
 
 def later_rows(xp: ModuleType, batch: Batch) -> Array:
@@ -37,14 +37,14 @@ def later_rows(xp: ModuleType, batch: Batch) -> Array:
 
 
 def inner_products(
-    xp: ModuleType, layout: Layout, batch: Batch, z: Wide
-) -> Callable[[Level], Wide]:
+    xp: ModuleType, layout: Layout, batch: Batch, z: ExtendedFloat
+) -> Callable[[Level], ExtendedFloat]:
     """For a level, `[batch, supersets U, sets T]`: the product of -z_v(T) over v in U - T."""
 
-    def by_doubling(level: Level) -> Wide:
+    def by_doubling(level: Level) -> ExtendedFloat:
         sums = z.at(inner_places(layout, batch, level))
-        signed = Wide(-sums.mantissa, sums.exponent)
-        return subsets.wide_products(xp, signed).map(lambda table: table.swapaxes(0, 1))
+        signed = ExtendedFloat(-sums.mantissa, sums.exponent)
+        return subsets.extended_products(xp, signed).map(lambda table: table.swapaxes(0, 1))
 
     if layout.pairs[0].places is None:
         return by_doubling
@@ -55,14 +55,14 @@ def inner_products(
         [np.resize(layout.sets[own.slots], own.above.size) for own in layout.levels]
     )
     sets, added = batch.rows[:, None] << layout.inner | lower, xp.asarray(upper - lower)
-    products = Wide(xp.ones(sets.shape), xp.zeros(sets.shape, np.int64))
+    products = ExtendedFloat(xp.ones(sets.shape), xp.zeros(sets.shape, np.int64))
     for node in range(layout.inner):
         sums, is_added = z.at(place(layout.size, node, sets & ~(1 << node))), added >> node & 1 == 1
         products = products.times(
-            Wide(xp.where(is_added, -sums.mantissa, 1), sums.exponent * is_added)
+            ExtendedFloat(xp.where(is_added, -sums.mantissa, 1), sums.exponent * is_added)
         )
 
-    def of_level(level: Level) -> Wide:
+    def of_level(level: Level) -> ExtendedFloat:
         first = sum(own.above.size for own in layout.levels if own.slots.start < level.slots.start)
         return products.map(
             lambda all_: all_[:, first : first + level.above.size].reshape(-1, *level.above.shape)
@@ -71,7 +71,7 @@ def inner_products(
     return of_level
 
 
-def escapes(xp: ModuleType, sums: Wide, pairs: Pairs) -> Array:
+def escapes(xp: ModuleType, sums: ExtendedFloat, pairs: Pairs) -> Array:
     """`[free nodes, batch, sets U, subsets T]`: 1 - z_v(T) / z_v(U)."""
     whole = sums.at((..., pairs.slots, None))
     part = sums.map(lambda table: xp.take(table, pairs.below, axis=-1))

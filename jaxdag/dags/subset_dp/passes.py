@@ -14,7 +14,7 @@ from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
-from jaxdag.dags.halves.layout import Batch, Layout, layout_of, low_nodes
+from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of, low_nodes
 
 _HOST_CELLS = 2**20
 SHARE_FOR_BATCHES = 1 / 8  # of an accelerator's memory

@@ -1,1 +1,0 @@
-"""The errors, argument checks and results that all families share."""
