@@ -52,8 +52,8 @@ def _graphml(text: str) -> Arcs:
         raise InputError("the file has several graphs, or nested ones; save one by itself")
     with warnings.catch_warnings(action="ignore"):  # about attributes, which are not used
         graph = nx.read_graphml(io.StringIO(text.lstrip()))
-    if len(graph) > len(re.findall(r"<node\s", text)) > 0:
-        raise InputError("an edge names a node that is not declared")
+    if declared := len(re.findall(r"<node\s", text)):
+        _refuse_undeclared(graph, declared)
     return _arcs(graph)
 
 
@@ -78,9 +78,16 @@ def _json(text: str) -> Arcs:
     import networkx as nx
 
     graph = nx.node_link_graph(data, directed=True, edges=(keys & {"links", "edges"}).pop())
-    if len(graph) != len(data["nodes"]):
-        raise InputError("an edge names a node that is not declared, or two nodes have one `id`")
+    _refuse_undeclared(graph, len(data["nodes"]))
     return _arcs(graph)
+
+
+def _refuse_undeclared(graph: Any, declared: int) -> None:
+    """networkx adds the nodes that only an edge names, after the others."""
+    if len(graph) > declared:
+        raise InputError(f"an edge names the node {list(graph)[-1]!r}, which is not declared")
+    if len(graph) < declared:
+        raise InputError("two nodes have the same id")
 
 
 def _arcs(graph: Any) -> Arcs:

@@ -35,6 +35,8 @@ def read(body: Sheet, names: list[str], columns: TaskColumns, ignore_case: bool 
     key = max(columns.keys, key=lambda i: (references[i].known, bool(names[i]), -i))
     note_unused(body, names, {key, *lists})
 
+    if len(names) > 2 and all(cells[column][-1:] == [""] for column in lists):
+        body.refuse_summary()
     tasks, found = body.texts(key), references[key]
     rows, lines = [[task] for task in tasks], body.lines.tolist()
     if "" in tasks:
@@ -100,7 +102,9 @@ class _References:
             if all(map(self._is_known, pieces := self._pieces(cell, pattern))):
                 return pieces
         words = self._pieces(cell, r"[;,|\s]+")
-        are_tasks = any(map(self._is_known, words)) or all(len(word) < 3 for word in words)
+        are_tasks = any(map(self._is_known, words)) or all(
+            len(word) < 3 and word.isalnum() for word in words
+        )
         return words if are_tasks and not self._has_phrases else self._pieces(cell, _USUAL_BREAK)
 
     def _pieces(self, cell: str, pattern: str) -> list[str]:

@@ -21,6 +21,7 @@ DATA = pd.DataFrame({"x": list("aabbaabbab"), "y": list("ppqqpqqqpp")})
         LAPTOPS.reset_index(),
         LAPTOPS.reset_index(names="id"),
         LAPTOPS.reset_index(names="#"),
+        LAPTOPS.assign(Notes=["new", None, None, "sold out"]),
         LAPTOPS.assign(laptop_id=[17, 4, 9, 12]),
     ],
 )

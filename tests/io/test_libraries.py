@@ -127,9 +127,10 @@ def test_the_categories_of_every_library_count(tmp_path):
 
 def test_a_workbook_as_people_lay_it_out(tmp_path, capsys):
     book = openpyxl.Workbook()
+    page = book.active
     for row in ["Plan"], [], ["Task", "Days", "Predecessors"], [1, 3], [2, 1, 1], [3, 2, "1, 2"]:
-        book.active.append([None, *row])
-    book.create_sheet("Notes").append(["later"])
+        page.append([None, *row])
+    book.create_sheet("Notes", 0).append(["later"])
     book.save(path := tmp_path / "plan.xlsx")
     with notes() as found:
         assert io.read_poset(path).covers == (("1", "2"), ("2", "3"))

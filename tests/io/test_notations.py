@@ -7,6 +7,7 @@ import pytest
 
 from jaxdag import InputError, io, mec, orders
 from jaxdag.io.edge_list import edge_rows
+from tests.cli.running import run
 from tests.io.notes import notes
 
 FORK = orders.Poset.from_edges([("a", "b"), ("b", "c"), ("b", "d")])
@@ -161,6 +162,7 @@ def test_greater_than_has_two_readings():
         ("from,to\na,b\nc,-", "is - a missing cell"),
         ("from,to\n1,2,5\n2,3,7", "give every column a name"),
         ("course,prerequisites\nm2,m1\nm3,m1 or m2", "line 3: .* is a choice"),
+        ("task,days,needs\na,3,\nb,2,a\nTotal,5,", "line 4: .*summary row"),
         ("a:b\nb:c", "one label, or two"),
         ("a-b\nb-c", "one label, or two"),
         ("a = 1\nb = 2", "line 1"),
@@ -201,6 +203,11 @@ def test_greater_than_has_two_readings():
 def test_the_cause_is_named(content, message):
     with pytest.raises(InputError, match=message):
         io.parse_poset(content)
+
+
+def test_a_no_break_space_survives_a_pipe(capsys, tmp_path):
+    (path := tmp_path / "graph").write_text("a\u00a0b,c\nd,c", encoding="utf-8")
+    assert io.parse_graph(run("mec essential", capsys, path)[1]) == io.read_graph(path)
 
 
 def test_unknown_names_do_not_make_durations_elements():

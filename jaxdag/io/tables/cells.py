@@ -35,6 +35,10 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_summary(cell: str) -> bool:
+    return re.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):?", cell) is not None
+
+
 def text_of(cell: Any) -> str:
     """Returns a value as a file would hold it. A gap turns a frame's integers into floats."""
     if isinstance(cell, str):
@@ -62,10 +66,10 @@ def has_decimal_commas(cells: Sequence[str]) -> bool:
     return "," in joined and _DECIMAL_COMMA.search(joined) is not None
 
 
-def with_points(name: object, cells: list[str], may_group_by_points: bool) -> list[str]:
+def with_points(name: object, cells: list[str], may_group_by_points: bool | None) -> list[str]:
     """Returns a column with decimal points in place of decimal commas.
 
-    `may_group_by_points` says that the file comes from where 1.200 can mean 1200.
+    `may_group_by_points` says whether 1.234 can mean 1234 in this file, if that is known.
     """
     joined = "".join(cells)
     for mark, word in (",", "comma"), (".", "point"):
@@ -78,14 +82,16 @@ def with_points(name: object, cells: list[str], may_group_by_points: bool) -> li
 
 
 def _refuse_thousands(
-    name: object, cells: list[str], mark: str, word: str, may_group_by_points: bool
+    name: object, cells: list[str], mark: str, word: str, may_group_by_points: bool | None
 ) -> None:
     numbers = list(filter(is_number, dict.fromkeys(cells)))
     marked = [cell for cell in numbers if mark in cell]
     plain = [cell.lstrip("+-") for cell in numbers if mark not in cell]
     # No program pads 1.2 to 1.200 and leaves 950 bare, and 950 is far from 1.234.
     is_odd = any(cell.endswith("0") for cell in marked) and any(cell != "0" for cell in plain)
-    is_far = all(len(cell) >= 3 and cell.isdigit() for cell in plain)
+    is_far = may_group_by_points is None and all(
+        len(cell) >= 3 and cell.isdigit() for cell in plain
+    )
     if marked and plain and (mark == "," or may_group_by_points or is_odd or is_far):
         raise InputError(
             f"column {name!r}: has {marked[0]} a decimal {word}, or a thousands separator? "

@@ -48,6 +48,7 @@ def find_frame(
     has_arities = format == "dat" or (format is None and _starts_with_arities(sheet))
     if len(sheet) <= has_arities:
         raise InputError("the table has no rows of data")
+    sheet.refuse_summary()
     frame = header_row.named_frame(sheet[int(has_arities) :], names)
     return _with_arities(frame, sheet.row(0)) if has_arities else frame
 

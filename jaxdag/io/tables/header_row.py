@@ -52,7 +52,9 @@ def named_frame(body: Sheet, names: Sequence[Hashable]) -> Frame:
             f"{len(row.cells)} cells, but the header has {len(names)}"
             + hint * (body.separator == ",")
         )
-    may_group_by_points = body.separator == ";" or has_decimal_commas(body.words)
+    may_group_by_points = None if body.text else False  # a spreadsheet stores numbers as such
+    if body.separator == ";" or has_decimal_commas(body.words):
+        may_group_by_points = True
     columns = []
     for index, name in enumerate(names):
         if name != "" or body.column(index).any():

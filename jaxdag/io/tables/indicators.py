@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from jaxdag._errors import InputError
 from jaxdag._notes import note
 from jaxdag.io.tables import header_row, row_names
-from jaxdag.io.tables.cells import is_missing, is_number, text_of
+from jaxdag.io.tables.cells import is_missing, is_number, is_summary, text_of
 from jaxdag.io.tables.frames import Column, Frame
 from jaxdag.io.tables.sheet import Row, Sheet
 
-_SUMMARY = r"(grand )?(totals?|sum|mean|average):?"
 _QUANTITY = r"[^\w#]*[0-9][0-9.,'\s]*(\W*|\s[^\W\d]{1,3}\.?|[kKM]|[kmc]?[gm]|[GMT]B|h)"
 
 
@@ -45,6 +44,7 @@ def read(
     labels: Sequence[Hashable] | None = None,
 ) -> Indicators:
     """Without `labels`, a column or the index names the rows, or else they are numbered."""
+    frame = row_names.without_remarks(frame)
     minimized = _minimized(frame, [minimize] if isinstance(minimize, str) else list(minimize))
     naming = _naming_columns(frame, minimized, has_row_names)
     left_out = naming
@@ -55,7 +55,7 @@ def read(
     for index in left_out:
         note(f"left out {row_names.described(frame.columns[index])}, which names the rows")
     labels = _checked("row", labels, len(frame))
-    if len(labels) > 1 and re.fullmatch(_SUMMARY, str(labels[-1]), re.IGNORECASE):
+    if len(labels) > 1 and is_summary(str(labels[-1])):
         where = f"row {len(frame)}" if frame.lines is None else f"line {frame.lines[-1]}"
         raise InputError(f"{where}: a summary row cannot be ranked: delete it")
 

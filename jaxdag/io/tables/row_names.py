@@ -1,9 +1,12 @@
-"""Tells the columns that name or number the rows from those that hold values."""
+"""Tells the columns that name, number or annotate the rows from those that hold values."""
 
 import re
+from dataclasses import replace
 
 from jaxdag._errors import InputError
-from jaxdag.io.tables.frames import Column
+from jaxdag._notes import note
+from jaxdag.io.tables.cells import is_number
+from jaxdag.io.tables.frames import Column, Frame
 
 _IDENTIFIER = (
     r"(?i:|id|.*[\W_]id|id[\W_].*|(row|case|user|patient|subject|sample|record|item|product)id"
@@ -14,6 +17,19 @@ _COUNTER = (
     r"(?i:(.*[\W_])?(index|row|no\.?|nr\.?|num|number|#)|obs(ervation)?|case|patient|subject|sample"
     r"|participant|respondent|record|serial|level_0)|X(\.1)?"
 )
+_REMARKS = r"(?i)remarks?|notes?|comments?|description|url"
+
+
+def without_remarks(frame: Frame) -> Frame:
+    """Leaves out the columns of text that are headed as remarks, but for the first column."""
+    kept = frame.columns[:1]
+    for column in frame.columns[1:]:
+        is_remark = re.fullmatch(_REMARKS, str(column.name)) and column.arity is None
+        if is_remark and not any(map(is_number, column.texts())):
+            note(f"left out {described(column)}, which holds remarks")
+        else:
+            kept.append(column)
+    return replace(frame, columns=kept)
 
 
 def names_rows(column: Column) -> bool:

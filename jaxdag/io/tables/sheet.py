@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from jaxdag._errors import InputError
 from jaxdag._notes import note
+from jaxdag.io.tables.cells import is_number, is_summary
 from jaxdag.io.text import note_title
 
 Codes = NDArray[np.int32]
@@ -146,6 +147,15 @@ class Sheet:
             return body
         note(f"left out line {body.lines[is_repeated][0]}, and any other that repeats the header")
         return body[~is_repeated]
+
+    def refuse_summary(self) -> None:
+        """Stops at a last row that has numbers beside a word such as `Total`."""
+        if len(self) > 1:
+            row = self.row(-1)
+            words = [cell for cell in row.cells if cell and not is_number(cell)]
+            is_total = len(words) == 1 and is_summary(words[0]) and any(map(is_number, row.cells))
+            if is_total and (self.cells == self.words.index(words[0])).sum() == 1:
+                raise row.error("this looks like a summary row: delete it, or start it with '# '")
 
     def as_labels(self, words: Sequence[str]) -> tuple[Hashable, ...]:
         """Labels of a data frame come back as the objects that they were."""

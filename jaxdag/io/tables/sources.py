@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import math
 import os
 from types import ModuleType
 from typing import Any
@@ -75,23 +74,22 @@ def _workbook(content: bytes) -> Sheet:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         require_room_to_parse(sum(part.file_size for part in archive.infolist()))
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    pages = [page for page in book.worksheets if page.sheet_state == "visible"]
-    for number, page in enumerate(pages):
+    sheets = {}
+    for page in book.worksheets:
         page.reset_dimensions()  # the stored ones can be wrong
-        rows = ([_shown(cell) for cell in row] for row in page.iter_rows(values_only=True))
-        if len(sheet := Sheet.of_rows(map(_without_comment, rows))):
-            if others := [other.title for other in pages[number + 1 :]]:
-                note(f"read the sheet {page.title!r}, and left out {listed(others)}")
-            return sheet
-    return Sheet.of_rows([])
+        if len(sheet := Sheet.of_rows(map(_cells, page.iter_rows(values_only=True)))):
+            sheets[page.title] = sheet
+    if not sheets:
+        return Sheet.of_rows([])
+    visible = {page.title for page in book.worksheets if page.sheet_state == "visible"}
+    # A cover sheet has a line or two, and no table.
+    title = max(sheets, key=lambda name: (name in visible, (sheets[name].widths > 1).sum() > 1))
+    if others := [name for name in sheets if name != title]:
+        note(f"read the sheet {title!r}, and left out {listed(others)}")
+    return sheets[title]
 
 
-def _shown(cell: Any) -> str:
-    """A number with exactly three decimals gets a fourth, so that it cannot pass for thousands."""
-    text = text_of(cell)
-    is_fraction = isinstance(cell, float) and math.isfinite(cell) and text[-4:-3] == "."
-    return text + "0" * is_fraction
-
-
-def _without_comment(row: list[str]) -> list[str]:
-    return [] if row and row[0].startswith("# ") and not any(row[1:]) else row
+def _cells(values: tuple) -> list[str]:
+    cells = list(map(text_of, values))
+    is_comment = cells and cells[0].startswith("# ") and not any(cells[1:])
+    return [] if is_comment else cells

@@ -20,6 +20,8 @@ _BYTES_PER_CELL = 40
 
 def observations(frame: Frame, has_row_names: bool | None) -> Frame:
     """Returns a column for each variable and a row for each observation."""
+    if has_row_names is not False:
+        frame = row_names.without_remarks(frame)
     naming = _naming_columns(frame, has_row_names)
     for index, column in enumerate(frame.columns):
         if index in naming:
