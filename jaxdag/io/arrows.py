@@ -17,16 +17,19 @@ _LINK = (
     r"<=>|<-{1,3}(?:>|o(?=\s))?|-{1,3}(?:>|o(?<=\s--o)(?=\s))|-{2,3}|==?>|<=|[→⟶⇒➔←⟵⇐↔⟷≤≺]"
     r"|o(?<=\so)-{1,3}[>o]?(?=\s)"
 )
-_LINK_OR_END = re.compile(rf"(?=[-<=o;,→⟶⇒➔←⟵⇐↔⟷≤≺])({_LINK}|[;,])")
+_LINK_OR_END = rf"(?=[-<=o;,→⟶⇒➔←⟵⇐↔⟷≤≺])({_LINK}|[;,])"
+_TELLING = ("->", "<-", "--", "=>", "<=", "o-", *"→⟶⇒➔←⟵⇐↔⟷≤≺")
 _ENDS = (";", ",")
 # Tetrad numbers its edges and adds their properties, and a typed list has bullets.
-_DECORATION = re.compile(r"(?m)^ *(?:[0-9]+[.)]|[*•-]) +(?=[^-<=\s])|(?: (?:dd|nl|pd|pl)){1,4} *$")
+_DECORATION = r"(?m)^ *(?:[0-9]+[.)]|[*•-]) +(?=[^-<=\s])|(?: (?:dd|nl|pd|pl)){1,4} *$"
 
 
 def suits(text: str) -> bool:
     """Tells whether more lines are made of arrows than of separated cells."""
-    drawn = separated = 0
-    for line in sample_lines(text):
+    lines, drawn, separated = sample_lines(text), 0, 0
+    if not any(piece in line for line in lines for piece in _TELLING):
+        return False
+    for line in lines:
         line = QUOTED.sub("_", line).strip().rstrip(";,")
         first, *others = re.split(r"[;,|\t](?!\s*(?:[-<=→←]))" if "\t" in line else "[;,|]", line)
         is_drawn = re.search(rf"[^\s<=-]\s*({_LINK})\s*[^\s>-]", first) is not None
@@ -61,12 +64,12 @@ def read(text: str, header: bool | None, ignore_case: bool | None) -> Arcs:
 def _tokens(text: str) -> Sheet:
     """Returns rows in which labels alternate with links, semicolons and commas."""
     text = text.replace("\t", " ")
-    if any(map(_DECORATION.search, sample_lines(text))):
-        text = _DECORATION.sub("", text)
+    if re.search(_DECORATION, "\n".join(sample_lines(text))):
+        text = re.sub(_DECORATION, "", text)
     if "#" in text:
         text = re.sub(r"(?m)^ *#(?![0-9]).*", "", text)
     pieces = re.split(r'("(?:[^"\n]|"")*")', text)
-    pieces[::2] = ["\t".join(_LINK_OR_END.split(piece)) for piece in pieces[::2]]
+    pieces[::2] = ["\t".join(re.split(_LINK_OR_END, piece)) for piece in pieces[::2]]
     return delimited.split("".join(pieces), "\t")
 
 

@@ -7,7 +7,7 @@ from jaxdag.io.tokens import Tokens
 
 
 def suits(text: str) -> bool:
-    return Tokens.opening(text) in ("network", "variable")
+    return "{" in text[:65536] and Tokens.opening(text) in ("network", "variable")
 
 
 def read(text: str) -> Arcs:

@@ -10,6 +10,8 @@ _FAMILY = re.compile(r"\[([^][|]+)(?:\|([^][|]+))?\]\s*")
 
 
 def suits(text: str) -> bool:
+    if "[" not in text[:65536]:
+        return False
     start = _bare(text[:65536])
     has_families = "|" in start or not re.search(r"\[[^]]*[,\s]", start)  # `[1, 2]` is a pair
     return has_families and re.match(r"\[[^][]+\]\s*(\[|$)", start) is not None

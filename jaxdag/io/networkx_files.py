@@ -19,6 +19,8 @@ _OPENINGS = {
 
 
 def format_of(text: str) -> str | None:
+    if not any(bracket in text[:65536] for bracket in "<[{"):
+        return None
     return next((name for name, start in _OPENINGS.items() if re.match(start, text[:65536])), None)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 ARROWS = "->"
 """The separator of a sheet whose labels stood between arrows."""
 
-_BREAK = re.compile(r"\s*(?:[;,|\t]|<-+>?|-+>|--+|=>|[<>:=→←])\s*")
+_BREAK = r"\s*(?:[;,|\t]|<-+>?|-+>|--+|=>|[<>:=→←])\s*"
 _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"))
-_SUSPECT = re.compile(r"[][(){}<>=:;,|→←\t]|--")
-_ARROW = re.compile(r"<-|->|=>|[→←]| -- | [<>] ")
+_SUSPECT = (*"[](){}<>=:;,|→←\t", "--")
+_ARROW = r"<-|->|=>|[→←]| -- | [<>] "
 _HEADINGS = ("nodes", "vertices", "edges", "arcs", "links", "end", "eof")
-_ANNOTATED = re.compile(r"\s(#|//|\[.*=|[(\[]?[-+]?[0-9]*\.[0-9]+[])]?$|\([0-9]+\)$)|:\s|^\{.*\s")
+_ANNOTATED = r"\s(#|//|\[.*=|[(\[]?[-+]?[0-9]*\.[0-9]+[])]?$|\([0-9]+\)$)|:\s|^\{.*\s"
 _QUOTE_IT = "If it is one label, quote it, or use --format edges"
 
 
@@ -24,7 +24,11 @@ def faults(
     """
     if separator == ARROWS:
         yield from _annotated(labels)
-    suspects = list(filter(_SUSPECT.search, labels)) if _SUSPECT.search("".join(labels)) else []
+    joined = "".join(labels)
+    pieces = [piece for piece in _SUSPECT if piece in joined]
+    suspects = (
+        list(filter(re.compile("|".join(map(re.escape, pieces))).search, labels)) if pieces else []
+    )
     phrases = [label for label in lone if " " in label]
     known = set(labels) if suspects or phrases else set()
     for label in suspects:
@@ -49,13 +53,13 @@ def _annotated(labels: list[str]) -> Iterator[tuple[str, str]]:
     for label in phrases:
         start, _, end = label.rpartition(" ")
         is_weighted = start in words and (end.isdigit() or end in words)
-        if _ANNOTATED.search(label) or is_weighted or (words and len(start) == len(end) == 1):
+        if re.search(_ANNOTATED, label) or is_weighted or (words and len(start) == len(end) == 1):
             advice = "Write one edge to a line, with nothing after it; quote such a label"
             yield label, f"is all of {label!r} one label? {advice}"
 
 
 def _fault(label: str, is_lone: bool, known: set[str], has_header: bool) -> str | None:
-    pieces = _BREAK.split(label)
+    pieces = re.split(_BREAK, label)
     if not has_header and re.search(r":($|\s)", label) and (is_lone or label.endswith(":")):
         return (
             "does the name before the colon come after the others, as in a "
@@ -86,7 +90,7 @@ def _fault(label: str, is_lone: bool, known: set[str], has_header: bool) -> str 
         for left, right in _BRACKETS
     ):
         return f"{label!r} has a bracket without its partner, so this is no edge list. {_QUOTE_IT}"
-    if _ARROW.search(label) or label in ("=", "<", "|", ":", "--") or label.endswith(";"):
+    if re.search(_ARROW, label) or label in ("=", "<", "|", ":", "--") or label.endswith(";"):
         return f"{label!r} looks like part of an edge; write all edges alike. {_QUOTE_IT}"
     return None
 

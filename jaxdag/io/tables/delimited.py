@@ -114,10 +114,11 @@ def _without_comments(text: str, separator: str) -> str:
     others = [_cells(line, separator) for line in sample_lines(text) if line.lstrip()[0] != "#"]
     width = usual_width(len(cells) for cells in others if len(cells) > 1)
     is_numbered = bool(others) and is_number(others[-1][0] if others[-1] else "")
-    later_cells = re.findall(
-        rf'[^\s#]{re.escape(separator)} *"?(#[^\s{re.escape(separator)}"]+)', text
-    )
-    known = set(later_cells)
+    known = set()  # labels with a # that do not start their line
+    for found in re.finditer(rf'#[^\s{re.escape(separator)}"]+', text):
+        before = text[max(found.start() - 8, 0) : found.start()].rpartition("\n")[2].rstrip('"')
+        if before.strip() and separator in before[len(before.rstrip(" ")) - 1 :]:
+            known.add(found[0])
 
     def kept(found: re.Match[str]) -> str:
         line = found[0].strip()
