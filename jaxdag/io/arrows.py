@@ -68,9 +68,16 @@ def _tokens(text: str) -> Sheet:
         text = re.sub(_DECORATION, "", text)
     if "#" in text:
         text = re.sub(r"(?m)^ *#(?![0-9]).*", "", text)
-    pieces = re.split(r'("(?:[^"\n]|"")*")', text)
-    pieces[::2] = ["\t".join(re.split(_LINK_OR_END, piece)) for piece in pieces[::2]]
+    pieces = re.split(r'("(?:[^"\n]|"")*")', text) if '"' in text else [text]
+    pieces[::2] = map(_with_tabs, pieces[::2])
     return delimited.split("".join(pieces), "\t")
+
+
+def _with_tabs(text: str) -> str:
+    """Puts a tab on each side of every link, semicolon and comma."""
+    if text.isascii() and not any(piece in text for piece in ("<", "=", ";", ",", "--", " o-")):
+        return text.replace(" ->", "->").replace("->", "\t->\t")  # faster than the pattern
+    return "\t".join(re.split(_LINK_OR_END, text))
 
 
 def _links(sheet: Sheet) -> Sheet:

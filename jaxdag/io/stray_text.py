@@ -105,7 +105,7 @@ def _one_or_two(label: str) -> str:
 def _linked_otherwise(labels: list[str]) -> Iterator[tuple[str, str]]:
     """A file without any edge, such as `a-b` and `b-c`, has a separator that is not known."""
     pairs = [re.split(r"\s*[^\w\s.']+\s*|\s+", label) for label in labels]
-    if all(len(pair) == 2 for pair in pairs) and labels:
+    if all(len(pair) == 2 and all(pair) for pair in pairs) and labels:
         is_numbered = all(left.isdigit() != right.isdigit() for left, right in pairs)
         if not is_numbered and len({end for pair in pairs for end in pair}) < 2 * len(pairs):
             yield labels[0], _one_or_two(labels[0])

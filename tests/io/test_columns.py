@@ -120,6 +120,11 @@ def test_whole_measurements_are_no_states(rows):
     assert len(dags.score(data, max_states=32)) == len(dags.score(data, "bge")) == 3
 
 
+def test_row_numbers_in_an_array_are_no_states():
+    with pytest.raises(InputError, match="column 0 has 20 different values in 20 rows"):
+        dags.score(np.column_stack([np.arange(20), np.arange(20) % 2]))
+
+
 def test_declared_states_count():
     plain = pd.DataFrame({"a": list("xxyy"), "b": list("ppqq")})
     declared = plain.assign(a=pd.Categorical(plain.a, list("xyz")))

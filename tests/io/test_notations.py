@@ -249,7 +249,8 @@ def test_weights_are_not_taken_for_a_transposed_cpdag():
     "labels",
     [
         ["Rain", "rain", "rain."],
-        ["a", "NA", "null"],
+        ["a", "NA", "null", "None"],
+        ["-1", "-2"],
         ["1", "2.0", "2"],
         ["from", "to", "before", "after", "from_"],
         ["#1", "a\u00a0b", "x;y", "x", "y", "(", "a: b", "caf\u00e9", "cafe\u0301"],

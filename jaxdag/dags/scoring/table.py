@@ -80,16 +80,18 @@ class Table:
 
     def states(self, max_states: int | None, ignore_case: bool | None) -> NDArray[np.intp]:
         """`[columns, rows]`: each column's states that occur, numbered from 0."""
-        found = []
-        for index, column in enumerate(self.columns):
-            values, codes = distinct(column)
+        found, numbered = [], list(map(distinct, self.columns))
+        has_repeats = any(len(values) < len(self) for values, _ in numbered)
+        for index, (values, codes) in enumerate(numbered):
             numbers = _as_numbers(values)
             if is_numeric := bool(np.isfinite(numbers).all() and abs(numbers).max() < 2**53):
                 values, merged = np.unique(numbers, return_inverse=True)
             else:
                 values, merged = distinct(self._spelled_alike(index, values, ignore_case))
             most = (
-                math.inf if index in self.declared else _most_states(values, is_numeric, len(self))
+                math.inf
+                if index in self.declared
+                else _most_states(values, is_numeric, len(self), has_repeats)
             )
             if len(values) > (max_states or most):
                 kind = "measurements: use the score bge" if is_numeric else "names: leave it out"
@@ -159,11 +161,12 @@ def _from_frame(frame: Frame) -> Table:
     return Table(labels, columns, frame.lines, unseen)
 
 
-def _most_states(values: NDArray, is_numeric: bool, rows: int) -> int:
+def _most_states(values: NDArray, is_numeric: bool, rows: int, has_repeats: bool) -> int:
     """Values that seldom repeat are measurements or names, unless they count from 0 or 1."""
     if is_numeric and (values % 1).any():
         return min(_MOST_FRACTIONAL_STATES, max(rows // 2, 2))
-    if is_numeric and values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1:
+    are_codes = is_numeric and values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+    if are_codes and not (has_repeats and len(values) == rows):  # which would number the rows
         return _MOST_WHOLE_STATES
     rows_per_state = _ROWS_PER_STATE if is_numeric else 2
     few = max(min(rows // 2, _MOST_FRACTIONAL_STATES), _FEW_STATES)

@@ -63,7 +63,11 @@ def _holds_identifiers(column: Column, index: int) -> bool:
 def _counts_observations(column: Column, columns: list[Column]) -> bool:
     """A table of frequencies lists each combination of states once, with a whole number."""
     others = [other for other in columns if other is not column]
-    if not others or column.arity or not re.fullmatch(_FREQUENCY, str(column.name)):
+    if (
+        not (others and len(column.cells))
+        or column.arity
+        or not re.fullmatch(_FREQUENCY, str(column.name))
+    ):
         return False
     if not all(re.fullmatch(r"[0-9]{1,15}(\.0)?", text) for text in column.texts()):
         return False
