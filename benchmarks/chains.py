@@ -40,6 +40,7 @@ def main() -> None:
             for length in (1, steps):  # the first compiles
                 replicas = Replicas(
                     chain,
+                    poset,
                     start,
                     Chunks(4, 1024, 4096),
                     [0, length],

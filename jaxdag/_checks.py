@@ -7,9 +7,11 @@ from typing import Any, get_args
 from jaxdag._errors import InputError
 
 
-def require_choice(name: str, value: object, literal: object) -> None:
-    if value not in get_args(literal):
-        raise InputError(f"{name} must be one of {', '.join(get_args(literal))}, got {value!r}")
+def require_choice(name: str, value: object, choices: Any) -> None:
+    """`choices` is a `Literal`, or a table whose keys are the choices."""
+    names = get_args(choices) or tuple(choices)
+    if value not in names:
+        raise InputError(f"{name} must be one of {', '.join(names)}, got {value!r}")
 
 
 def require_fraction(name: str, value: Any) -> None:

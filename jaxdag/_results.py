@@ -1,9 +1,10 @@
 """What the verbs return."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,11 @@ class Work:
 
 @dataclass(frozen=True, eq=False)
 class TpaRuns:
-    """What TPA saw of the parts that decomposition left, taken as one poset."""
+    """The runs of TPA, and the curve of volume against slack that they trace.
+
+    Each of `elements` has a coordinate in [0, 1]. At the slack beta, the volume is that of the
+    points with x[a] <= x[b] for each pair in `kept`, and x[a] <= x[b] + beta for each in `relaxed`.
+    """
 
     lengths: NDArray[np.int64]
     """The steps of each run: Poisson, with mean `log_volumes[-1] - log_volumes[0]`."""
@@ -36,6 +41,20 @@ class TpaRuns:
     """Values of beta, from 0 to 1."""
     log_volumes: NDArray[np.float64]
     """The estimated ln volume at each of those slacks."""
+    elements: tuple[Hashable, ...]
+    """The labels of the elements that decomposition left to estimate."""
+    kept: tuple[tuple[Hashable, Hashable], ...]
+    """The relations of the relaxation, which hold at every slack."""
+    relaxed: tuple[tuple[Hashable, Hashable], ...]
+    """The other covers among those elements."""
+
+    def labelled(self, labels: Sequence[Any]) -> Self:
+        """Replaces the elements, which are indices into `labels`, by those labels."""
+        label = dict[Hashable, Hashable](enumerate(labels))
+        kept, relaxed = (
+            tuple((label[a], label[b]) for a, b in own) for own in (self.kept, self.relaxed)
+        )
+        return replace(self, elements=tuple(labels), kept=kept, relaxed=relaxed)
 
 
 @dataclass(frozen=True, repr=False)

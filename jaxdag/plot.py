@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from jaxdag import dags
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._text import printable
 from jaxdag.orders import Marginals, PosetLike, as_poset
 
@@ -26,8 +26,8 @@ _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 def hasse(poset: PosetLike) -> Figure:
     """The Hasse diagram, with earlier elements lower. Labels are left out past 400 elements."""
     checked = as_poset(poset)
-    covers = checked._successors
-    names = _names(checked.labels[index] for index in checked._order)
+    covers = checked.dag
+    names = _names(checked.labels[index] for index in checked.order)
     is_labelled = len(names) <= _MOST_LABELS
     widths = np.array([0.085 * len(name) + 0.3 if is_labelled else 0.15 for name in names])
     level = _levels(covers)
@@ -134,17 +134,17 @@ def _names(labels: Iterable[Hashable]) -> list[str]:
     ]
 
 
-def _levels(covers: graphs.Adjacency) -> NDArray:
+def _levels(covers: Dag) -> NDArray:
     """Depths, with each minimal element lifted to just below its first successor."""
-    level = np.array(graphs.depths(covers), int)
+    level = np.array(covers.depths, int)
     for node in np.flatnonzero(level == 0).tolist():
         level[node] = min((level[head] for head in covers[node]), default=1) - 1
     return level
 
 
-def _across(covers: graphs.Adjacency, level: NDArray, widths: NDArray) -> NDArray:
+def _across(covers: Dag, level: NDArray, widths: NDArray) -> NDArray:
     """Pulls each element towards its neighbours, and then spreads each level out."""
-    neighbours, x = graphs.undirected(covers), np.arange(len(covers)) * 1e-3
+    neighbours, x = covers.neighbours, np.arange(len(covers)) * 1e-3
     rows = [np.flatnonzero(level == height) for height in np.unique(level)]
     for row in (rows + rows[::-1]) * 8:
         wanted = np.array([x[neighbours[node] or [node]].mean() for node in row.tolist()])
@@ -157,10 +157,10 @@ def _across(covers: graphs.Adjacency, level: NDArray, widths: NDArray) -> NDArra
     return x
 
 
-def _edges(covers: graphs.Adjacency, x: NDArray, y: NDArray) -> list[NDArray]:
+def _edges(covers: Dag, x: NDArray, y: NDArray) -> list[NDArray]:
     """An edge that skips levels bows out, so that it does not seem to end at what it passes."""
     t, lines = np.linspace(0, 1, 12), []
-    for pair in graphs.edge_array(covers):
+    for pair in covers.edges:
         bow = 2 * t * (1 - t) * (np.ptp(y[pair]) > 1)
         lines.append(
             np.column_stack([np.interp(t, [0, 1], x[pair]) + bow, np.interp(t, [0, 1], y[pair])])

@@ -1,4 +1,4 @@
-"""Algorithms on graphs over 0..n-1, given as adjacency lists.
+"""Algorithms on graphs over 0..n-1, given as adjacency lists. `dag` has those for acyclic ones.
 
 They stand in for networkx's, whose import alone takes longer than counting a small poset.
 """
@@ -25,15 +25,6 @@ def edge_array(successors: Adjacency) -> NDArray[np.intp]:
     """`[edges, 2]`."""
     edges = [(tail, head) for tail, heads in enumerate(successors) for head in heads]
     return np.array(edges, np.intp).reshape(-1, 2)
-
-
-def side_by_side(parts: Iterable[Adjacency]) -> list[list[int]]:
-    """The disjoint union, numbered part after part."""
-    union: list[list[int]] = []
-    for part in parts:
-        first = len(union)
-        union += [[first + head for head in heads] for heads in part]
-    return union
 
 
 def reverse(successors: Adjacency) -> list[list[int]]:
@@ -80,70 +71,11 @@ def _cycle_among(waiting: Sequence[int], predecessors: Adjacency) -> list[int]:
 
 
 def restrict(successors: Adjacency, nodes: Sequence[int]) -> list[list[int]]:
-    """The subgraph on `nodes`, numbered by their places in that list."""
-    place = {node: index for index, node in enumerate(nodes)}
-    return [sorted(place[head] for head in successors[node] if head in place) for node in nodes]
-
-
-def transitive_reduction(successors: Adjacency) -> list[list[int]]:
-    """The edges that no longer path implies. Edges must point forwards, in sorted lists."""
-    last = len(successors) - 1
-    first_user = {head: node for node in range(last, -1, -1) for head in successors[node]}
-    reachable: dict[int, int] = {}  # bit `last - v` stands for v, which keeps the ints short
-    covers: list[list[int]] = [[] for _ in successors]
-    for node in range(last, -1, -1):
-        seen = 0
-        for head in successors[node]:
-            if not seen >> (last - head) & 1:
-                covers[node].append(head)
-                seen |= reachable[head] | 1 << (last - head)
-            if first_user[head] == node:
-                del reachable[head]
-        if node in first_user:
-            reachable[node] = seen
-    return covers
-
-
-def descendants(successors: Adjacency) -> list[int]:
-    """A bitset of the nodes that each node reaches. Edges must point forwards."""
-    reachable = [0] * len(successors)
-    for node in reversed(range(len(successors))):
-        for head in successors[node]:
-            reachable[node] |= reachable[head] | 1 << head
-    return reachable
-
-
-def closure_matrix(successors: Adjacency) -> NDArray[np.bool_]:
-    """`[a, b]`: whether a path leads from a to b. Edges must point forwards."""
-    reaches = np.zeros((len(successors),) * 2, bool)
-    for node in reversed(range(len(successors))):
-        heads = list(successors[node])
-        reaches[node] = reaches[heads].any(axis=0)
-        reaches[node, heads] = True
-    return reaches
-
-
-def ancestors(successors: Adjacency) -> list[int]:
-    """A bitset of the nodes that reach each node. Edges must point forwards."""
-    reaching = [0] * len(successors)
-    for node, heads in enumerate(successors):
-        for head in heads:
-            reaching[head] |= reaching[node] | 1 << node
-    return reaching
-
-
-def induced_covers(above: Sequence[int], nodes: Sequence[int]) -> list[list[int]]:
-    """The covers among increasing `nodes`, numbered by place, given all nodes' `descendants`."""
-    place, kept = {node: index for index, node in enumerate(nodes)}, bitset(nodes)
-    covers: list[list[int]] = []
-    for node in nodes:
-        covers.append([])
-        later = above[node] & kept
-        while later:
-            head = next(members(later))
-            covers[-1].append(place[head])
-            later &= ~(above[head] | 1 << head)
-    return covers
+    """The subgraph on `nodes`, numbered by their index in that list."""
+    index_of = {node: index for index, node in enumerate(nodes)}
+    return [
+        sorted(index_of[head] for head in successors[node] if head in index_of) for node in nodes
+    ]
 
 
 def spanning_edges(size: int, edges: Iterable[Sequence[int]]) -> list[tuple[int, int]]:
@@ -162,11 +94,6 @@ def spanning_edges(size: int, edges: Iterable[Sequence[int]]) -> list[tuple[int,
             leader[first] = second
             kept.append((tail, head))
     return kept
-
-
-def dual(successors: Adjacency) -> list[list[int]]:
-    """The reversed graph, numbered from the other end so that edges still point forwards."""
-    return restrict(reverse(successors), range(len(successors) - 1, -1, -1))
 
 
 def components(successors: Adjacency) -> list[list[int]]:
@@ -194,11 +121,6 @@ def depths(successors: Adjacency) -> list[int]:
         for head in heads:
             depth[head] = max(depth[head], depth[node] + 1)
     return depth
-
-
-def height(successors: Adjacency) -> int:
-    """The nodes on the longest path. Edges must point forwards."""
-    return 1 + max(depths(successors), default=-1)
 
 
 def independent_sets(successors: Adjacency) -> list[list[int]]:

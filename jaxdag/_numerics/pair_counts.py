@@ -14,11 +14,11 @@ from jaxdag._runtime.shapes import rounded_up
 _LANES, _DEPTH = 128, 8
 
 
-def places_of(orders: NDArray) -> NDArray[np.int16]:
-    """`[samples, places]` of elements to `[elements, samples]` of places."""
-    places = np.empty(orders.shape[::-1], np.int16)
-    places[orders, np.arange(len(orders))[:, None]] = np.arange(orders.shape[1], dtype=np.int16)
-    return places
+def positions_of(orders: NDArray) -> NDArray[np.int16]:
+    """`[samples, positions]` of elements to `[elements, samples]` of positions."""
+    positions = np.empty(orders.shape[::-1], np.int16)
+    positions[orders, np.arange(len(orders))[:, None]] = np.arange(orders.shape[1], dtype=np.int16)
+    return positions
 
 
 @compiled()
@@ -34,14 +34,14 @@ def inverted(permutations: Array) -> Array:
     )
 
 
-def precedence_counts(places: Any) -> NDArray[np.int64]:
-    """`[a, b]`: the samples in which a has the earlier place, from int16 `[elements, samples]`."""
+def precedence_counts(positions: Any) -> NDArray[np.int64]:
+    """`[a, b]`: the samples in which a is earlier than b, from int16 `[elements, samples]`."""
     if placement.current().is_accelerator:
-        return np.asarray(_counts_at_once(places), np.int64)
-    size, batch, places = len(places), _DEPTH * _LANES, np.asarray(places)
+        return np.asarray(_counts_at_once(positions), np.int64)
+    size, batch, positions = len(positions), _DEPTH * _LANES, np.asarray(positions)
     counts = np.zeros((size, size), np.int64)
-    for first in range(0, places.shape[1], batch):
-        some = places[:, first : first + batch]
+    for first in range(0, positions.shape[1], batch):
+        some = positions[:, first : first + batch]
         block = np.zeros((rounded_up(size, 16), batch), np.int16)  # padding ties, and counts 0
         block[:size, : some.shape[1]] = some
         counts += np.asarray(_counts_by_row(block.reshape(-1, _DEPTH, _LANES)))[:size, :size]
@@ -49,15 +49,17 @@ def precedence_counts(places: Any) -> NDArray[np.int64]:
 
 
 @compiled()
-def _counts_by_row(places: Array) -> Array:
+def _counts_by_row(positions: Array) -> Array:
     def row(own: Array) -> Array:
         # Small sums, lane by lane, keep the comparisons in vector registers.
-        lanes = sum((own[k] < places[:, k]).astype(np.int8) for k in range(_DEPTH))
+        lanes = sum((own[k] < positions[:, k]).astype(np.int8) for k in range(_DEPTH))
         return lanes.sum(axis=-1, dtype=np.int32)  # type: ignore[union-attr]
 
-    return lax.map(row, places)
+    return lax.map(row, positions)
 
 
 @compiled()
-def _counts_at_once(places: Array) -> Array:
-    return lax.map(lambda own: (own < places).sum(axis=-1, dtype=np.int32), places, batch_size=64)
+def _counts_at_once(positions: Array) -> Array:
+    return lax.map(
+        lambda own: (own < positions).sum(axis=-1, dtype=np.int32), positions, batch_size=64
+    )

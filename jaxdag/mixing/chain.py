@@ -1,20 +1,19 @@
-"""What a chain is, and what the built-in ones share."""
+"""The one form that every chain has, whether it is built in or the user's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
-from jaxdag._numerics.random_bits import Stream, next_words, scaled
+from jaxdag._numerics.pair_counts import inverted
 from jaxdag._runtime.hardware import Device
-from jaxdag._runtime.indexing import gather
-from jaxdag._runtime.loops import Steps, for_any_device
-from jaxdag._runtime.shapes import rounded_up
-from jaxdag.orders import PosetLike, as_poset
+from jaxdag._runtime.loops import Steps, if_due, repeat
+from jaxdag.mixing.starts import require_extensions
+from jaxdag.orders import Poset
 
 MOST_ELEMENTS = 5000
 
@@ -25,92 +24,59 @@ def _same(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Chain:
-    """Pure functions for one replica, which work under `jit` and `vmap`.
+    """A Markov chain on linear extensions, as pure functions for one replica.
 
-    An order is an int array that lists indices into the poset's labels, first to last.
+    They must work under `jit` and `vmap`. An order is an int array that lists indices into the
+    poset's labels, first to last. The methods run many replicas through those functions, and the
+    built-in chains replace them by faster ones.
+
+    >>> import jax
+    >>> shuffler = Chain(lambda key, order: jax.random.permutation(key, order))
+    >>> sorted(shuffler.step(jax.random.key(0), jax.numpy.arange(3)).tolist())
+    [0, 1, 2]
     """
 
     step: Callable[[Array, Any], Any]
-    """From a JAX key and a state to the next state."""
+    """Maps a JAX key and a state to the next state."""
     init: Callable[[Any], Any] = _same
-    """From an order to a state."""
+    """Maps an order to a state."""
     order: Callable[[Any], Array] = _same
-    """From a state to its order."""
+    """Maps a state to its order."""
     name: str = "own"
 
+    def replicated(self, order: NDArray, lanes: int) -> Any:
+        """The states of that many replicas, which all have this order."""
+        return jax.tree.map(
+            lambda leaf: np.repeat(np.asarray(leaf)[None], lanes, 0), self.init(order)
+        )
 
-class Relations(NamedTuple):
-    """Padded, so that posets of about one size share a compiled program."""
+    def advanced(self, states: Any, steps: int, rng: np.random.Generator, device: Device) -> Any:
+        """The states of the replicas after that many steps."""
+        return _advanced(
+            self, states, rng.integers(2**32, size=2, dtype=np.uint32), Steps.on(device, steps)
+        )
 
-    are_related: Array  # [elements, elements]; padding is related to everything
-    packed: Array  # [elements / 8, elements], the same in bits
-    size: Array
+    def positions(self, states: Any, poset: Poset) -> Array:
+        """Each element's position in each replica, as int16 `[elements and padding, lanes]`."""
+        require_extensions(poset, orders := _orders(self, states))
+        return inverted(orders.T.astype(np.int16))
 
-
-class Move(NamedTuple):
-    """A built-in chain's transition. A state is a padded int16 array.
-
-    `run(relations, states[rows, lanes], stream, moves[lanes], most moves)` gives the new states.
-    """
-
-    name: str
-    run: Callable[[Relations, Array, Stream, Array, Steps], Array]
-    is_lazy: bool = False
-    """Whether half of the steps skip the move."""
-    holds_places: bool = False
-    """Whether a state gives each element's place, rather than each place's element."""
-
-
-@dataclass(frozen=True, eq=False)
-class BuiltInStep:
-    """Shows its parts, so that the estimator can run it without a JAX key for each step."""
-
-    move: Move
-    relations: Relations
-
-    def __call__(self, key: Array, state: Array) -> Array:
-        return for_any_device(self._step, key, state)
-
-    def _step(self, device: Device, key: Array, state: Array) -> Array:
-        words = jax.random.bits(key, (4, 1), np.uint32)
-        # Under `shard_map`, all that a loop carries must vary with both arguments.
-        zero = (words[0, 0] ^ state[0].astype(np.uint32)) & 0
-        (a, b, c, coin), state = words + zero, state + zero.astype(np.int16)
-        moves = (coin % 2 if self.move.is_lazy else jnp.ones_like(coin)).astype(np.int32)
-        relations = jax.tree.map(jnp.asarray, self.relations)
-        stream, one = Stream(a, b, c, np.uint32(1)), Steps.fixed(device, 1)
-        return self.move.run(relations, state[:, None], stream, moves, one)[:, 0]
+    def forecast(self, size: int) -> tuple[float, float, float]:
+        """The steps that usually mix it, and a step's nanoseconds on one core and its launches."""
+        return 2 * size**2, 0.2 * size, 8
 
 
-def build(move: Move, poset: PosetLike) -> Chain:
-    is_below = as_poset(poset).to_matrix()
-    size = len(is_below)
-    padding = rounded_up(size + 1, 16) - size
-    are_related = np.pad(is_below | is_below.T, (0, padding), constant_values=True)
-    relations = Relations._make(
-        [are_related, np.packbits(are_related, 0, "little"), np.int32(size)]
-    )
+@jax.jit(static_argnums=0)
+def _advanced(chain: Chain, states: Any, seed: Array, steps: Steps) -> Any:
+    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
 
-    def converted(permutation: Array) -> Array:
-        return jnp.argsort(permutation) if move.holds_places else permutation
+    def step(index: Array, states: Any, is_due: Any) -> Any:
+        keys = jax.random.split(jax.random.fold_in(key, index), len(jax.tree.leaves(states)[0]))
+        return if_due(is_due, jax.vmap(chain.step)(keys, states), states)
 
-    def init(order: Any) -> Array:
-        tail = np.arange(size, size + padding, dtype=np.int16)
-        return jnp.concatenate([converted(jnp.asarray(order)).astype(np.int16), tail])
-
-    def order(state: Array) -> Array:
-        return converted(state[..., :size]).astype(np.int32)
-
-    return Chain(BuiltInStep(move, relations), init, order, move.name)
+    return repeat(steps, step, states)
 
 
-def in_column(states: Array, rows: Array) -> Array:
-    """`states[rows[lane], lane]` for each lane."""
-    lanes = states.shape[1]
-    return gather(states.ravel(), rows * lanes + jnp.arange(lanes, dtype=np.int32))
-
-
-def below(bound: Array, stream: Stream) -> tuple[Array, Stream]:
-    """An integer from 0 to bound - 1, each with a probability within 2**-32 of the others'."""
-    word, stream = next_words(stream)
-    return scaled([word], jnp.full_like(word, bound)).astype(np.int32), stream
+@jax.jit(static_argnums=0)
+def _orders(chain: Chain, states: Any) -> Array:
+    return jax.vmap(chain.order)(states)

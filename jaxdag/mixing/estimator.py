@@ -18,13 +18,14 @@ from jaxdag._runtime.hardware import Cost
 from jaxdag._runtime.progress import aside, expect, watched
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
-from jaxdag.mixing.chain import MOST_ELEMENTS, BuiltInStep, Chain
+from jaxdag.mixing.built_in import BuiltInChain
+from jaxdag.mixing.chain import MOST_ELEMENTS, Chain
 from jaxdag.mixing.events import Events
 from jaxdag.mixing.insertion_chain import insertion
 from jaxdag.mixing.replicas import LANES_IN_CACHE, Chunks, Replicas
 from jaxdag.mixing.results import Curve, MixingTime
 from jaxdag.mixing.shuffle_chain import shuffle
-from jaxdag.mixing.starts import checked_start, extreme_starts, require_extensions
+from jaxdag.mixing.starts import checked_start, extreme_starts
 from jaxdag.mixing.swap_chain import swap
 from jaxdag.orders import Poset, PosetLike, as_poset
 
@@ -54,7 +55,13 @@ def estimate(
     checkpoint: CheckpointPath = None,
     progress: bool | None = None,
 ) -> MixingTime:
-    """The steps until no event's probability is more than `distance` from its uniform value.
+    """Measures the steps until no event's probability is more than `distance` from uniform.
+
+    This is the relative mixing time of section 3.4 of Talvitie (2019). The time is that of a step,
+    times the replicas, times a little more than the answer.
+
+    >>> estimate({"a": ["b"], "c": ["d"]}, "insertion", replicas=2000, key=0).mixed
+    True
 
     Args:
         chain: A built-in chain's name, or a `Chain` for this poset.
@@ -86,11 +93,11 @@ def estimate(
     kernel = _chain_for(checked, chain)
 
     given = None if start is None else checked_start(checked, start).tolist()
-    kind = (kernel.name, isinstance(kernel.step, BuiltInStep), events is None)
+    kind = (kernel.name, isinstance(kernel, BuiltInChain), events is None)
 
     def identity(*layout: int) -> tuple:
         settings = (float(distance), float(delta), int(max_steps), *layout, given)
-        return ("mixing", checked._order, checked._successors, kind, settings)
+        return ("mixing", checked.order, checked.dag, kind, settings)
 
     # A checkpoint of format 1 names the whole chunks that it ran, and the run goes on with those.
     former = {chunks: identity(*chunks[:2]) for chunks in Chunks.of_format_1(int(replicas))}
@@ -117,7 +124,7 @@ class _Measuring:
     ) -> None:
         self._poset, self._chain, self._replicas = poset, chain, replicas + replicas % 2
         self._distance, self._delta, self._run = distance, delta, run
-        self._start, self._tried = np.array(poset._order), 0
+        self._start, self._tried = np.array(poset.order), 0
         self._readings: list[tuple] = []
 
     def measure(
@@ -142,7 +149,7 @@ class _Measuring:
         self._start, self._grid = starts[0], grid
         build = Events.of_pairs if function is None else partial(Events.of_function, function)
         self._events = build(self._poset, replicas, self._delta / 2, max_memory, rng)
-        if self._run.is_kept and (function or not isinstance(self._chain.step, BuiltInStep)):
+        if self._run.is_kept and (function or not isinstance(self._chain, BuiltInChain)):
             with placement.placed(device):
                 self._run.confirm("chain, or other events", self._behaviour())
         means = max(self._events.stationary.shape[1], 1) * len(grid)
@@ -168,11 +175,7 @@ class _Measuring:
 
     def _cost(self, max_steps: int) -> Cost:
         """From the usual mixing times of sparse posets, and the time of a step on one core."""
-        size = len(self._poset)
-        usual, nanoseconds, launches = {
-            "swap": (size**3 / 2, 0.03 * size, 2),
-            "shuffle": (size**2 / 2, 4 * size, 150),
-        }.get(self._chain.name, (2 * size**2, 0.2 * size, 8))
+        usual, nanoseconds, launches = self._chain.forecast(len(self._poset))
         steps = min(usual, max_steps)
         seconds = 1e-9 * steps * nanoseconds * self._replicas
         return Cost(
@@ -199,8 +202,7 @@ class _Measuring:
     ) -> Iterator[tuple]:
         """Yields readings until the distance is surely at most the target."""
         grid, events, index = self._grid, self._events, 0
-        check = partial(require_extensions, self._poset)
-        replicas = Replicas(self._chain, start, chunks, grid, seed, self._run, check)
+        replicas = Replicas(self._chain, self._poset, start, chunks, grid, seed, self._run)
 
         def reading(step: int) -> tuple:
             gaps = replicas.observe(step, events.count) / (replicas.count / 2) - events.stationary
@@ -220,9 +222,8 @@ class _Measuring:
     def _behaviour(self) -> list:
         """Tells users' functions apart, which have no name that lasts."""
         steps = [0, _STEPS_TO_TELL]
-        check = partial(require_extensions, self._poset)
         replicas = Replicas(
-            self._chain, self._start, self._two_chunks, steps, 0, Run.alone(), check
+            self._chain, self._poset, self._start, self._two_chunks, steps, 0, Run.alone()
         )
         with aside():
             return replicas.observe(steps[-1], self._events.count).tolist()
@@ -232,10 +233,8 @@ def _chain_for(poset: Poset, chain: ChainName | Chain) -> Chain:
     if not isinstance(chain, Chain):
         require_choice("chain", chain, ChainName)
         return _BUILDERS[chain](poset)
-    if isinstance(chain.step, BuiltInStep):
-        (are_related, _, size), is_below = chain.step.relations, poset.to_matrix()
-        if not np.array_equal(are_related[:size, :size], is_below | is_below.T):
-            raise InputError("the chain was built for another poset, or another order of labels")
+    if isinstance(chain, BuiltInChain) and not chain.suits(poset):
+        raise InputError("the chain was built for another poset, or another order of labels")
     return chain
 
 

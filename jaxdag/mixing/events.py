@@ -18,7 +18,7 @@ from jaxdag._numerics.stopping import hoeffding_error
 @dataclass(frozen=True)
 class Events:
     count: Callable[[Any], NDArray]
-    """From the device's `places[padded elements, replicas]` to the replicas in each event."""
+    """From the device's `positions[padded elements, replicas]` to the replicas in each event."""
     stationary: NDArray[np.float64]
     """`[2, events]`: exact twice, or two independent estimates."""
     error: float
@@ -50,7 +50,7 @@ class Events:
         first = marginals()
         second = first if first.method == "exact" else marginals()
         stationary = np.array([own.precedence[pairs] for own in (first, second)])
-        return cls(lambda places: precedence_counts(places)[pairs], stationary, first.error)
+        return cls(lambda positions: precedence_counts(positions)[pairs], stationary, first.error)
 
     @classmethod
     def of_function(
@@ -66,8 +66,8 @@ class Events:
         count_orders = jax.jit(lambda indices: holds(indices).sum(axis=0, dtype=np.int32))
 
         @jax.jit
-        def count_places(places: Array) -> Array:
-            return count_orders(places[:size].T.argsort(axis=1).astype(np.int32))
+        def count_positions(positions: Array) -> Array:
+            return count_orders(positions[:size].T.argsort(axis=1).astype(np.int32))
 
         def count(indices: NDArray) -> NDArray:
             chunks = np.split(indices.astype(np.int32), range(1024, len(indices), 1024))
@@ -77,4 +77,6 @@ class Events:
         drawn = orders.sample(poset, 2 * samples, key=key, max_memory=max_memory)
         stationary = np.array([count(half) / samples for half in np.split(drawn.indices, 2)])
         error = hoeffding_error(samples, max(stationary.size, 1), delta) + drawn.total_variation
-        return cls(lambda places: np.asarray(count_places(places), np.int64), stationary, error)
+        return cls(
+            lambda positions: np.asarray(count_positions(positions), np.int64), stationary, error
+        )

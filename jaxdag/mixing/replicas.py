@@ -9,17 +9,13 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
-from jaxdag._numerics.pair_counts import inverted
-from jaxdag._numerics.random_bits import Stream, new_stream
 from jaxdag._runtime import placement, progress
-from jaxdag._runtime.compiling import as_one_function, compiled
 from jaxdag._runtime.hardware import Device
-from jaxdag._runtime.loops import Steps, if_due, repeat
 from jaxdag._runtime.run import Run
-from jaxdag.mixing.chain import BuiltInStep, Chain, Move, Relations
+from jaxdag.mixing.chain import Chain
+from jaxdag.orders import Poset
 
 LANES_IN_CACHE = 1024
 
@@ -63,22 +59,17 @@ class Replicas:
     def __init__(
         self,
         chain: Chain,
+        poset: Poset,
         start: NDArray,
         chunks: Chunks,
         stops: list[int],
         seed: int,
         run: Run,
-        check: Callable[[Any], None] = lambda _: None,
     ) -> None:
-        """`check` is shown the orders `[lanes, places]` of a user's chain before they are read."""
-        self._chain, self._chunks, self._check = chain, chunks, check
+        self._chain, self._poset, self._chunks = chain, poset, chunks
         self._stops, self._seed, self._run = stops, seed, run
         self._device, self.count = placement.current(), chunks.replicas
-        axis = -1 if isinstance(chain.step, BuiltInStep) else 0
-        self._first = jax.tree.map(
-            lambda leaf: np.repeat(np.expand_dims(np.asarray(leaf), axis), chunks.lanes, axis),
-            chain.init(start.astype(np.int32)),
-        )
+        self._first = chain.replicated(start.astype(np.int32), chunks.lanes)
         self._states: list[tuple[int, Any]] = [(0, self._first)] * chunks.number
         for chunk in range(chunks.number):
             if (stashed := run.stashed(f"chunk {chunk}")) and stashed[0] == seed:
@@ -86,69 +77,34 @@ class Replicas:
                 self._states[chunk] = (stashed[1], states)
 
     def observe(self, step: int, count: Callable[[Any], NDArray]) -> NDArray:
-        """The sums of `count(places)` over the even and the odd chunks.
+        """The sums of `count(positions)` over the even and the odd chunks.
 
-        `places[elements, replicas]` is on the device, and may have further rows of padding.
+        `positions[elements, replicas]` is on the device, and may have further rows of padding.
         """
         chunks = range(len(self._states))
         tasks = min(len(chunks), _TASKS_PER_DEVICE * self._run.width)
 
         def task(own: range, _: object) -> tuple[Any]:
-            return (sum(count(self._places_at(step, chunk)) for chunk in own),)
+            return (sum(count(self._positions_at(step, chunk)) for chunk in own),)
 
         groups, unused = [chunks[first::tasks] for first in range(tasks)], np.random.default_rng(0)
         found = self._run.spread(f"step {step}", task, groups, unused, keep=False)
         return np.array([sum(record[0] for record in found[parity::2]) for parity in (0, 1)])
 
-    def _places_at(self, step: int, chunk: int) -> Any:
+    def _positions_at(self, step: int, chunk: int) -> Any:
         done, states = self._states[chunk]
         if done > step:  # a checkpoint's states may be ahead of its readings
             done, states = 0, self._first
         while done < step:
             steps = min(self._stops[bisect_right(self._stops, done)] - done, _STEPS_PER_CALL)
             rng = np.random.default_rng([self._seed, chunk, done])
-            done, states = done + steps, jax.block_until_ready(self._moved(states, steps, rng))
+            done, states = (
+                done + steps,
+                jax.block_until_ready(self._chain.advanced(states, steps, rng, self._device)),
+            )
             self._states[chunk] = done, states
             self._run.stash(f"chunk {chunk}", (self._seed, done, *jax.tree.leaves(states)))
             progress.advance(steps * self._chunks.lanes)
 
-        if not isinstance(self._chain.step, BuiltInStep):
-            self._check(orders := _own_orders(self._chain, states))
-            places = inverted(orders.T.astype(np.int16))
-        else:
-            places = states if self._chain.step.move.holds_places else inverted(states)
-        width = self._chunks.width(chunk)
-        return places if width == self._chunks.lanes else places[:, :width]
-
-    def _moved(self, states: Any, steps: int, rng: np.random.Generator) -> Any:
-        step, lanes = self._chain.step, self._chunks.lanes
-        if not isinstance(step, BuiltInStep):
-            seed = rng.integers(2**32, size=2, dtype=np.uint32)
-            return _run_own(self._chain, states, seed, Steps.on(self._device, steps))
-        # A lazy chain's idle steps need only be counted.
-        moves = rng.binomial(steps, 0.5 if step.move.is_lazy else 1, lanes).astype(np.int32)
-        stream, most = new_stream(rng, (lanes,), np.uint32), Steps.on(self._device, moves.max())
-        return _run_built_in(step.move, step.relations, states, stream, moves, most)
-
-
-@compiled(static=["move"])
-def _run_built_in(
-    move: Move, relations: Relations, states: Array, stream: Stream, moves: Array, most: Steps
-) -> Array:
-    return as_one_function(move.run, most.is_wide)(relations, states, stream, moves, most)
-
-
-@jax.jit(static_argnums=0)
-def _run_own(chain: Chain, states: Any, seed: Array, steps: Steps) -> Any:
-    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
-
-    def step(index: Array, states: Any, is_due: Any) -> Any:
-        keys = jax.random.split(jax.random.fold_in(key, index), len(jax.tree.leaves(states)[0]))
-        return if_due(is_due, jax.vmap(chain.step)(keys, states), states)
-
-    return repeat(steps, step, states)
-
-
-@jax.jit(static_argnums=0)
-def _own_orders(chain: Chain, states: Any) -> Array:
-    return jax.vmap(chain.order)(states)
+        positions, width = self._chain.positions(states, self._poset), self._chunks.width(chunk)
+        return positions if width == self._chunks.lanes else positions[:, :width]

@@ -9,7 +9,6 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxdag._errors import InputError
-from jaxdag._graphs import graphs
 from jaxdag._runtime.compiling import where_the_data_is
 from jaxdag.orders import Poset
 
@@ -24,11 +23,11 @@ def checked_start(
             raise InputError(f"{name} has {label!r}, which is not an element")
         if uses > 1:
             raise InputError(f"{name} has {label!r} {uses} times")
-    place = {label: i for i, label in enumerate(start)}
-    if missing := [label for label in poset.labels if label not in place]:
+    position = {label: i for i, label in enumerate(start)}
+    if missing := [label for label in poset.labels if label not in position]:
         raise InputError(f"{name} lacks {missing[0]!r}")
     for lower, upper in poset.covers:
-        if place[lower] > place[upper]:
+        if position[lower] > position[upper]:
             raise InputError(
                 f"{name} is not a linear extension: {lower!r} must come before {upper!r}"
             )
@@ -36,13 +35,13 @@ def checked_start(
 
 
 def require_extensions(poset: Poset, orders: Array) -> None:
-    """Refuses the `orders[replicas, places]` of a user's chain unless all extend the poset."""
+    """Refuses the `orders[replicas, positions]` of a user's chain unless all extend the poset."""
     size, name = len(poset), "the chain has left the poset: its order"
     if orders.shape[1:] != (size,) or not np.issubdtype(orders.dtype, np.integer):
         raise InputError(
             f"a chain's order must be {size} ints, got {orders.dtype}{list(orders.shape[1:])}"
         )
-    covers = np.array(poset._order)[graphs.edge_array(poset._successors)]
+    covers = np.array(poset.order)[poset.dag.edges]
     are_extensions = np.asarray(_are_extensions(orders, covers))
     if not are_extensions.all():
         indices = np.asarray(orders)[are_extensions.argmin()].tolist()
@@ -53,9 +52,9 @@ def require_extensions(poset: Poset, orders: Array) -> None:
 
 @where_the_data_is
 def _are_extensions(xp: ModuleType, orders: Array, covers: Array) -> Array:
-    places = orders.argsort(axis=1)
+    positions = orders.argsort(axis=1)
     is_permutation = (xp.sort(orders, axis=1) == xp.arange(orders.shape[1])).all(axis=1)
-    return is_permutation & (places[:, covers[:, 0]] < places[:, covers[:, 1]]).all(axis=1)
+    return is_permutation & (positions[:, covers[:, 0]] < positions[:, covers[:, 1]]).all(axis=1)
 
 
 def extreme_starts(poset: Poset, count: int, rng: np.random.Generator) -> list[NDArray[np.intp]]:

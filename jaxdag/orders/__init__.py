@@ -1,6 +1,6 @@
 """Linear extensions of posets."""
 
-from jaxdag.orders import families
+from jaxdag.orders import families, methods
 from jaxdag.orders.counting import count
 from jaxdag.orders.indicators import Dominance, dominance
 from jaxdag.orders.listing import iterate
@@ -8,7 +8,7 @@ from jaxdag.orders.many import Failure, count_many
 from jaxdag.orders.points import Points, sample_points
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.ranking import Marginals, marginals
-from jaxdag.orders.sampling import Mean, Orders, kernel, mean, sample
+from jaxdag.orders.sampling import Mean, Orders, Sampler, kernel, mean, sample
 
 __all__ = [
     "Dominance",
@@ -19,6 +19,7 @@ __all__ = [
     "Points",
     "Poset",
     "PosetLike",
+    "Sampler",
     "as_poset",
     "count",
     "count_many",
@@ -28,6 +29,7 @@ __all__ = [
     "kernel",
     "marginals",
     "mean",
+    "methods",
     "sample",
     "sample_points",
 ]

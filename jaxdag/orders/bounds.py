@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag.orders.factor import Factor
 
 
-def rough_bounds(successors: graphs.Adjacency) -> Factor:
+def rough_bounds(dag: Dag) -> Factor:
     """Below, the orders that go level by level. Above, those of a forest of upper covers."""
-    levels = Factor.of_factorials(Counter(graphs.depths(successors)).values())
-    hooks = [1] * len(successors)
-    for node, heads in enumerate(successors):
+    levels = Factor.of_factorials(Counter(dag.depths).values())
+    hooks = [1] * len(dag)
+    for node, heads in enumerate(dag):
         if heads:
             hooks[heads[0]] += hooks[node]
     forest = Factor.around([math.lgamma(len(hooks) + 1), *(-math.log(hook) for hook in hooks)])

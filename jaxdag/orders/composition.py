@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.extended import ROUNDING
-from jaxdag.orders.decomposition import Part, split
+from jaxdag._runtime import progress
+from jaxdag.orders.decomposition import Decomposition, Node
 from jaxdag.orders.factor import log_factorials
 
 
@@ -22,26 +24,22 @@ class Rounded(NamedTuple):
     """Bounds the relative error of the ranks, and half the absolute error of precedence."""
 
 
-def compose(successors: graphs.Adjacency, known: Mapping[Part, Rounded]) -> Rounded:
-    """Works up the decomposition without recursion, since it can be as deep as the poset."""
-    splits, pending = [], [successors]
-    while pending:
-        poset = pending.pop()
-        is_parallel, pieces = split(poset) if len(poset) > 1 else (False, [])
-        splits.append((poset, is_parallel, pieces))
-        if len(pieces) > 1:
-            pending += [graphs.restrict(poset, piece) for piece in pieces]
+def compose(tree: Decomposition, known: Mapping[Dag, Rounded]) -> Rounded:
+    """The marginals of the whole poset, given those of its parts."""
 
-    done: list[Rounded] = []
-    for poset, is_parallel, pieces in reversed(splits):
-        if len(pieces) > 1:
-            tables = done[-len(pieces) :]
-            done[-len(pieces) :] = [_join(pieces, tables, is_parallel)]
-        elif pieces:
-            done.append(known[tuple(map(tuple, poset))])
-        else:
-            done.append(Rounded(np.zeros((len(poset),) * 2), np.eye(len(poset)), 0.0))
-    return done[0]._replace(precedence=done[0].precedence.copy())
+    def combine(node: Node, tables: list[Rounded]) -> Rounded:
+        if node.kind == "part":
+            return known[node.part]
+        if not tables:
+            return Rounded(np.zeros((node.size,) * 2), np.eye(node.size), 0.0)
+        progress.advance()
+        ends = itertools.accumulate((child.size for child in node.children), initial=0)
+        pieces = [list(range(*pair)) for pair in itertools.pairwise(ends)]
+        return _join(pieces, tables, node.kind == "parallel")
+
+    precedence, ranks, error = tree.fold(combine)
+    row = np.argsort([element for leaf in tree.leaves() for element in leaf.elements])
+    return Rounded(precedence[np.ix_(row, row)], ranks[row], error)
 
 
 def _join(pieces: Sequence[list[int]], tables: Sequence[Rounded], is_parallel: bool) -> Rounded:
@@ -70,9 +68,9 @@ def _interleaved(
     precedence, ranks = np.empty((size, size)), np.empty((size, size))
     for members, own in zip(elements, stacked, strict=True):
         count = own.shape[1]
-        spread, places = np.zeros((count, size)), np.arange(count)[:, None]
+        spread, positions = np.zeros((count, size)), np.arange(count)[:, None]
         ahead = _others_ahead(count, size - count, log_factorial)
-        spread[places, places + np.arange(size - count + 1)] = ahead
+        spread[positions, positions + np.arange(size - count + 1)] = ahead
         ranks[members] = own @ spread
     for a, b in itertools.combinations_with_replacement(range(len(groups)), 2):
         if a != b or len(groups[a]) > 1:

@@ -7,7 +7,6 @@ import numpy as np
 
 from jaxdag._checks import require_whole
 from jaxdag._errors import InputError
-from jaxdag._graphs import graphs
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
@@ -51,10 +50,10 @@ def random_dag(size: int, average_degree: float, *, key: Key = None) -> Poset:
     rng = np.random.default_rng(seed_of(key))
     order = rng.permutation(len(_range(size))).tolist()
     edges = []
-    for place, tail in enumerate(order):
-        later = size - 1 - place
+    for position, tail in enumerate(order):
+        later = size - 1 - position
         offsets = rng.choice(later, rng.binomial(later, chance), replace=False)
-        edges += [(tail, order[place + 1 + offset]) for offset in offsets]
+        edges += [(tail, order[position + 1 + offset]) for offset in offsets]
     return Poset.from_edges(edges, range(size))
 
 
@@ -72,8 +71,8 @@ def random_subposet(poset: PosetLike, size: int, *, key: Key = None) -> Poset:
     if len(_range(size)) > len(whole):
         raise InputError(f"cannot draw {size} of {len(whole)} elements")
     kept = sorted(np.random.default_rng(seed_of(key)).permutation(len(whole))[:size].tolist())
-    covers = graphs.induced_covers(graphs.descendants(whole._successors), kept)
-    return Poset.from_indices(covers, [whole.labels[whole._order[place]] for place in kept])
+    covers = whole.dag.subposet(kept)
+    return Poset.from_indices(covers, [whole.labels[whole.order[node]] for node in kept])
 
 
 def _by_coordinates(cells: Sequence[tuple[int, ...]]) -> Poset:

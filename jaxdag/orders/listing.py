@@ -16,21 +16,21 @@ def iterate(poset: PosetLike) -> Iterator[tuple[Hashable, ...]]:
 
 def _extensions(poset: Poset) -> Iterator[tuple[Hashable, ...]]:
     # Like an odometer: the last element that can step towards the front does, and all after it
-    # return to their own places.
-    labels = [poset.labels[index] for index in poset._order]
-    covers = [set(heads) for heads in poset._successors]
-    order, place = list(range(len(labels))), list(range(len(labels)))
+    # return to their own positions.
+    labels = [poset.labels[index] for index in poset.order]
+    covers = [set(heads) for heads in poset.dag]
+    order, position = list(range(len(labels))), list(range(len(labels)))
     while True:
         yield tuple(map(labels.__getitem__, order))
         for element in reversed(range(len(labels))):
-            here = place[element]
+            here = position[element]
             if here and element not in covers[order[here - 1]]:
                 other = order[here - 1]
                 order[here - 1 : here + 1] = element, other
-                place[element], place[other] = here - 1, here
+                position[element], position[other] = here - 1, here
                 break
             order.insert(element, order.pop(here))
             for index in range(here, element + 1):
-                place[order[index]] = index
+                position[order[index]] = index
         else:
             return

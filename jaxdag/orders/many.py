@@ -10,6 +10,7 @@ from jaxdag._results import Count
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.counting import count_with
 from jaxdag.orders.exact.batches import count_small
+from jaxdag.orders.methods import Auto, Exact
 from jaxdag.orders.options import Options
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
@@ -39,7 +40,7 @@ def count_many(
     >>> [result.count for result in count_many([[(1, 2), (1, 3)], {"a": [], "b": [], "c": []}])]
     [2, 6]
     """
-    checked, seed = Options(**options), seed_of(key)
+    checked, seed = Options.of(**options), seed_of(key)
     if checked.checkpoint is not None:
         raise InputError("a checkpoint holds one count: call count for each poset")
     if isinstance(posets, Poset | str) or hasattr(posets, "is_directed"):
@@ -53,8 +54,8 @@ def counts_with(
     """The results in order, each as soon as it is known."""
     numbered, seed = enumerate(posets), seed_of(key)
     while some := list(islice(numbered, _AT_A_TIME)):
-        valid = {i: poset._successors for i, poset in some if isinstance(poset, Poset)}
-        small = count_small(valid, options) if options.method in ("auto", "exact") else {}
+        valid = {i: poset.dag for i, poset in some if isinstance(poset, Poset)}
+        small = count_small(valid, options) if isinstance(options.method, Auto | Exact) else {}
         for position, poset in some:
             try:
                 if isinstance(poset, JaxdagError):

@@ -2,69 +2,132 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._checks import require_choice
 from jaxdag._errors import TooLargeError
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime import placement, progress
 from jaxdag.orders.chain_costs import coupling_cost, coupling_seconds, relaxation_sweeps
 from jaxdag.orders.exact import walk
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.kept import bytes_per_ideal
+from jaxdag.orders.unranking import Unranking
+
+_QUICK_IDEALS, _QUICK_ELEMENTS = 10_000, 40
 
 
 class PartSampler(NamedTuple):
     draw: Callable[[int, np.random.Generator], NDArray]
-    """Gives that many orders, as `[samples, places]`."""
+    """Gives that many orders, as `[samples, positions]`."""
     total_variation: float = 0.0
-    items: float = 0.0
-    """How much `draw` moves the progress bar for each sample."""
-    work: float = 0.0
-    """A forecast of the work that all samples report."""
+    updates: float = 0.0
+    """A forecast of the chain updates for each sample. `draw` ticks that many on the bar."""
+    batch_size: int = 1
 
 
-def prepare(
-    part: graphs.Adjacency,
-    samples: int,
-    method: str,
-    max_memory: float,
-    tolerance: float,
-) -> PartSampler:
-    """Under "auto", the sampler's total variation from uniform is at most `tolerance`."""
+class Request(NamedTuple):
+    samples: int
+    max_memory: float
+    tolerance: float
+    """The total variation that "auto" may spend on this part."""
 
-    def seconds(plan: IdealPlan) -> float:
-        if method == "auto" and walk.total_variation(plan) > tolerance:
-            return math.inf
-        return plan.seconds if plan.ideals * bytes_per_ideal(plan) <= max_memory else math.inf
 
-    if method != "coupling":
-        budget = math.inf if method == "trace-back" else coupling_seconds(part, samples)
-        try:
-            if plan := best_plan(candidate_cores(part), budget, max_memory, seconds):
-                sampler = walk.Walk(plan, max_memory / bytes_per_ideal(plan))
-                return PartSampler(sampler.draw, walk.total_variation(plan))
-        except TooLargeError:  # the forecast was low
-            pass
-        if method == "trace-back":
-            raise TooLargeError(
-                f"the tables for a part with {len(part)} elements do not fit in the memory limit: "
-                "use method 'auto', or raise the limit (max_memory, --max-memory)"
+class SamplingMethod(Protocol):
+    def prepare(self, part: Dag, request: Request) -> PartSampler: ...
+
+
+@dataclass(frozen=True)
+class Unrank:
+    """Draws the number of an extension, and finds it among the ideals."""
+
+    most_ideals: int = 200_000
+
+    def prepare(self, part: Dag, request: Request) -> PartSampler:
+        if unranking := Unranking.of(part, self.most_ideals):
+            return PartSampler(unranking.draw)
+        raise TooLargeError(f"a part of {len(part)} elements is too wide to unrank: use 'auto'")
+
+
+@dataclass(frozen=True)
+class TraceBack:
+    """Walks back through the tables of the exact count, if a plan keeps within these limits."""
+
+    max_seconds: float = math.inf
+    max_variation: float = math.inf
+
+    def prepare(self, part: Dag, request: Request) -> PartSampler:
+        def seconds(plan: IdealPlan) -> float:
+            fits = plan.ideals * bytes_per_ideal(plan) <= request.max_memory
+            return (
+                plan.seconds
+                if fits and walk.total_variation(plan) <= self.max_variation
+                else math.inf
             )
-    return _coupling(part, samples)
+
+        with suppress(TooLargeError):  # the forecast was low
+            if plan := best_plan(
+                candidate_cores(part), self.max_seconds, request.max_memory, seconds
+            ):
+                sampler = walk.Walk(plan, request.max_memory / bytes_per_ideal(plan))
+                return PartSampler(sampler.draw, walk.total_variation(plan))
+        raise TooLargeError(
+            f"the tables for a part with {len(part)} elements do not fit in the memory limit: "
+            "use method 'auto', or raise the limit (max_memory, --max-memory)"
+        )
 
 
-def _coupling(part: graphs.Adjacency, samples: int) -> PartSampler:
+@dataclass(frozen=True)
+class Coupling:
+    """Sorts perfect samples of lattice points, which come from coupling from the past."""
+
+    def prepare(self, part: Dag, request: Request) -> PartSampler:
+        return _coupling(part, request.samples)
+
+
+@dataclass(frozen=True)
+class Fastest:
+    """Unranks a small part, and traces a larger one back if that should be faster than coupling."""
+
+    def prepare(self, part: Dag, request: Request) -> PartSampler:
+        unranking = Unranking.of(part, _QUICK_IDEALS) if len(part) <= _QUICK_ELEMENTS else None
+        if unranking and unranking.count < 2**63:
+            return PartSampler(unranking.draw)
+        with suppress(TooLargeError):
+            return TraceBack(coupling_seconds(part, request.samples), request.tolerance).prepare(
+                part, request
+            )
+        return Coupling().prepare(part, request)
+
+
+METHODS: dict[str, SamplingMethod] = {
+    "auto": Fastest(),
+    "unrank": Unrank(),
+    "trace-back": TraceBack(),
+    "coupling": Coupling(),
+}
+
+
+def sampling_method(method: str | SamplingMethod) -> SamplingMethod:
+    if isinstance(method, str) or not hasattr(method, "prepare"):
+        require_choice("method", method, METHODS)
+    return METHODS[method] if isinstance(method, str) else method
+
+
+def _coupling(part: Dag, samples: int) -> PartSampler:
     from jaxdag.orders.polytope.lattice import Lattice
     from jaxdag.orders.polytope.perfect import PerfectSampler  # imports JAX, which takes a while
 
     lattice = Lattice.for_accuracy([len(part)], 2.0)  # about 3% of the points have a tie
     with placement.placed(device := placement.choose(coupling_cost(part, samples))):
-        sampler = PerfectSampler(len(part), graphs.edge_array(part), lattice, wanted=samples)
-    sweeps = math.ceil(lattice.bits * relaxation_sweeps(graphs.height(part)) / 2)
+        sampler = PerfectSampler(len(part), part.edges, lattice, wanted=samples)
+    sweeps = math.ceil(lattice.bits * relaxation_sweeps(part) / 2)
 
     def batches(rng: np.random.Generator) -> Iterator[NDArray]:
         # Each extension has equally many points without a tie; breaking ties would not be uniform.
@@ -83,4 +146,4 @@ def _coupling(part: graphs.Adjacency, samples: int) -> PartSampler:
                 progress.tick(updates * len(taken[-1]))
         return np.vstack(taken)
 
-    return PartSampler(draw, 0.0, updates, updates * max(samples, sampler.batch_size))
+    return PartSampler(draw, 0.0, updates, sampler.batch_size)

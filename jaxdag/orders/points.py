@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from jaxdag._checks import require_choice, require_whole
 from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime import placement
 from jaxdag._runtime.progress import expect_items, tick, watched
 from jaxdag._runtime.run import Run
@@ -56,7 +57,7 @@ def sample_points(
         slack: One number, which is s for each cover of the poset. Or the matrix s, in the order
             of the poset's labels, where 1 or more leaves a pair free; the poset then holds as well.
         chain: "sweep" redraws the coordinates in turn, and is the fastest. "gibbs" redraws a random
-            one. "relocation" offers a random one a random place in [0, 1]. All give the same law.
+            one. "relocation" offers a random one a random value. All give the same law.
     """
     require_choice("chain", chain, Chain)
     require_whole("samples", samples, 0)
@@ -70,7 +71,7 @@ def sample_points(
     steps = (slacks / spacing).astype(np.int64)
     strict = graphs.adjacency(len(labels), edges[steps == 0].tolist())
     order = graphs.topological_order(strict, labels)  # a cycle without slack leaves no volume
-    cost = coupling_cost(graphs.restrict(strict, order), samples)
+    cost = coupling_cost(Dag(graphs.restrict(strict, order)), samples)
     if chain != "sweep":
         cost = cost._replace(launches=cost.launches * len(labels))
 
@@ -108,7 +109,7 @@ def _constraints(
     if not (slacks >= 0).all():
         raise InputError("a slack must be a number from 0 up")
 
-    covers = np.array(poset._order, np.intp)[graphs.edge_array(poset._successors)]
+    covers = np.array(poset.order, np.intp)[poset.dag.edges]
     if not slacks.ndim:
         return poset.labels, covers, np.full(len(covers), min(slacks, 1))
     pairs = np.argwhere((slacks < 1) & ~np.eye(len(poset), dtype=bool))

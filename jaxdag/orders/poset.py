@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from jaxdag._errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.dag import Dag
 from jaxdag._graphs.labels import is_graph, to_digraph
 from jaxdag.io.objects import as_arcs
 
@@ -35,8 +36,10 @@ class Poset:
 
     labels: tuple[Hashable, ...]
     """The elements, in the order in which they were given."""
-    _order: tuple[int, ...]  # one linear extension, as indices into `labels`
-    _successors: tuple[tuple[int, ...], ...]  # the covers, between places in `_order`
+    order: tuple[int, ...]
+    """One linear extension, as indices into `labels`."""
+    dag: Dag
+    """The covers, between nodes that are numbered by their positions in `order`."""
 
     @classmethod
     def from_edges(cls, edges: Iterable[Any], labels: Iterable[Hashable] = ()) -> Self:
@@ -83,21 +86,28 @@ class Poset:
         if any(heads and not 0 <= heads[0] <= heads[-1] < size for heads in strict):
             raise InputError(f"a successor is not an index from 0 to {size - 1}")
         order = graphs.topological_order(strict, labels)
-        covers = graphs.transitive_reduction(graphs.restrict(strict, order))
-        return cls(labels, tuple(order), tuple(map(tuple, covers)))
+        covers = Dag(graphs.restrict(strict, order)).reduction()
+        return cls(labels, tuple(order), covers)
+
+    @property
+    def nodes(self) -> NDArray[np.intp]:
+        """The node of `dag` for each label."""
+        return np.argsort(self.order)
+
+    @property
+    def labels_of_nodes(self) -> list[Hashable]:
+        """The label of each node of `dag`."""
+        return [self.labels[index] for index in self.order]
 
     @property
     def covers(self) -> tuple[tuple[Hashable, Hashable], ...]:
         """The pairs a < b with no element in between: the edges of the Hasse diagram."""
-        label = [self.labels[index] for index in self._order]
-        return tuple(
-            (label[a], label[b]) for a, heads in enumerate(self._successors) for b in heads
-        )
+        label = self.labels_of_nodes
+        return tuple((label[a], label[b]) for a, heads in enumerate(self.dag) for b in heads)
 
     def to_matrix(self) -> NDArray[np.bool_]:
         """`[i, j]`: whether `labels[i]` must come before `labels[j]`."""
-        place = self._places()
-        return graphs.closure_matrix(self._successors)[np.ix_(place, place)]
+        return self.dag.closure()[np.ix_(self.nodes, self.nodes)]
 
     def to_networkx(self) -> "nx.DiGraph":
         """The Hasse diagram."""
@@ -113,11 +123,7 @@ class Poset:
         return hash(self._as_sets())
 
     def __repr__(self) -> str:
-        return f"Poset({len(self)} elements, {sum(map(len, self._successors))} covers)"
-
-    def _places(self) -> NDArray[np.intp]:
-        """Each label's place in `_order`."""
-        return np.argsort(self._order)
+        return f"Poset({len(self)} elements, {sum(map(len, self.dag))} covers)"
 
     def _as_sets(self) -> tuple[frozenset, frozenset]:
         return frozenset(self.labels), frozenset(self.covers)

@@ -3,27 +3,29 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._checks import require_choice, require_fraction, require_positive
 from jaxdag._errors import TooLargeError
-from jaxdag._graphs import graphs
 from jaxdag._numerics.stopping import hoeffding_error
 from jaxdag._runtime import placement
 from jaxdag._runtime.hardware import Cost
-from jaxdag._runtime.progress import watched
+from jaxdag._runtime.progress import advance, watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.chain_costs import coupling_seconds
 from jaxdag.orders.composition import Rounded, compose
-from jaxdag.orders.decomposition import decompose
+from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.exact import marginals as exact
-from jaxdag.orders.options import EXACT_BYTES
+from jaxdag.orders.methods.base import EXACT_BYTES
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.sampling import Sampler
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Method = Literal["auto", "exact", "sample"]
 Tables = tuple[NDArray[np.float64], NDArray[np.float64]]  # precedence, and rank probabilities
@@ -52,8 +54,17 @@ class Marginals:
 
     @property
     def expected_rank(self) -> NDArray[np.float64]:
-        """The first place is 1."""
+        """The first position is 1."""
         return self.rank_probability @ np.arange(1.0, len(self.labels) + 1)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each element, with its expected rank and the probability of each rank."""
+        import pandas as pd
+
+        index = pd.Index(self.labels, name="element", tupleize_cols=False)
+        frame = pd.DataFrame(self.rank_probability, index, range(1, len(index) + 1))
+        frame.insert(0, "expected_rank", self.expected_rank)
+        return frame
 
     def __repr__(self) -> str:
         size = len(self.labels)
@@ -67,7 +78,8 @@ def marginals(
     error: float = DEFAULT_ERROR,
     delta: float = DEFAULT_DELTA,
     key: Key = None,
-    max_memory: float = EXACT_BYTES,
+    max_memory: float | None = None,
+    time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Marginals:
     """Precedence and rank probabilities under a uniformly random linear extension.
@@ -82,7 +94,9 @@ def marginals(
     require_choice("method", method, Method)
     require_fraction("error", error)
     require_fraction("delta", delta)
-    require_positive("the memory limit", max_memory)
+    require_positive(
+        "the memory limit", max_memory := EXACT_BYTES if max_memory is None else max_memory
+    )
     checked, seed = as_poset(poset), seed_of(key)
     size = len(checked)
     if size > _MOST_ELEMENTS:
@@ -91,7 +105,7 @@ def marginals(
     # The two matrices and the expected ranks, with a share of the error left for the sampler.
     entries = math.comb(size, 2) + size**2 + size
     samples = (hoeffding_error(1, max(entries, 1), delta) / max(0.99 * error, 1e-100)) ** 2
-    with watched("marginals", progress):
+    with watched("marginals", progress, time_limit):
         if method != "sample":
             try:
                 tables, rounding = _exact(
@@ -104,29 +118,30 @@ def marginals(
         if samples > 1e11:
             raise TooLargeError("error is too small to reach by sampling: raise it")
         samples = math.ceil(samples)
-        sampler = Sampler(checked, samples, "auto", max_memory)
-        with Run(("orders.marginals", checked._order, checked._successors, samples), seed) as run:
-            tables = _sampled(sampler, size, run)
+        sampler = Sampler(checked, expected_samples=samples, max_memory=max_memory)
+        with Run(("orders.marginals", checked.order, checked.dag, samples), seed) as run:
+            tables = _sampled(sampler, samples, run)
     return Marginals(checked.labels, *tables, float(error), float(delta), "sample", samples, seed)
 
 
-def _sampled(sampler: Sampler, size: int, run: Run) -> Tables:
-    from jaxdag._numerics.pair_counts import places_of, precedence_counts  # imports JAX
+def _sampled(sampler: Sampler, samples: int, run: Run) -> Tables:
+    from jaxdag._numerics.pair_counts import positions_of, precedence_counts  # imports JAX
 
-    before, ranks, samples = np.zeros((size, size)), np.zeros(size**2), 0
-    device = placement.choose(Cost(3e-11 * sampler.samples * size**2, tasks=1))
-    for orders in sampler.chunks(run):
+    size = len(sampler.labels)
+    before, ranks = np.zeros((size, size)), np.zeros(size**2)
+    device = placement.choose(Cost(3e-11 * samples * size**2, tasks=1))
+    for orders in sampler.chunks(samples, run):
         with placement.placed(device):
-            before += precedence_counts(places_of(orders))
+            before += precedence_counts(positions_of(orders))
         ranks += np.bincount((orders * size + np.arange(size)).ravel(), minlength=size**2)
-        samples += len(orders)
     return before / samples, ranks.reshape(size, size) / samples
 
 
 def _exact(poset: Poset, samples: float, max_memory: float) -> tuple[Tables, float]:
     """Refuses a part that does not fit, or for which `samples` would be much faster."""
-    plans = {}
-    for part in decompose(poset._successors).parts:
+    tree, plans = Decomposition(poset.dag), {}
+    for part in tree.parts:
+        advance()
         budget = _WORTH_FOR_EXACTNESS + 2 * coupling_seconds(part, samples)
         if (plan := exact.plan_for(part, budget, max_memory)) is None:
             raise TooLargeError(
@@ -135,11 +150,11 @@ def _exact(poset: Poset, samples: float, max_memory: float) -> tuple[Tables, flo
             )
         plans[part] = plan
     known = {part: Rounded(*exact.exact_marginals(plan)) for part, plan in plans.items()}
-    precedence, ranks, error = compose(poset._successors, known)
+    precedence, ranks, error = compose(tree, known)
 
     # What the relations settle should read 0 and 1, not nearly so.
-    is_below = graphs.closure_matrix(poset._successors)
+    is_below = poset.dag.closure()
     precedence[is_below], precedence[is_below.T] = 1, 0
-    place = poset._places()
-    tables = precedence[np.ix_(place, place)].clip(0, 1), ranks[place].clip(0, 1)
+    nodes = poset.nodes
+    tables = precedence[np.ix_(nodes, nodes)].clip(0, 1), ranks[nodes].clip(0, 1)
     return tables, 2.02 * error

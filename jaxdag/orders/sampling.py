@@ -3,31 +3,30 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._checks import require_choice, require_positive, require_whole
+from jaxdag._checks import require_positive, require_whole
 from jaxdag._errors import InputError, TooLargeError
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime.callbacks import Kernel
-from jaxdag._runtime.progress import expect_items, tick, watched
+from jaxdag._runtime.deadline import time_limited
+from jaxdag._runtime.progress import advance, expect_items, tick, watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key
-from jaxdag.orders.decomposition import Part, decompose, split
-from jaxdag.orders.options import EXACT_BYTES
-from jaxdag.orders.part_samplers import PartSampler, prepare
+from jaxdag.orders.decomposition import Decomposition
+from jaxdag.orders.interleaving import positions_of_leaves
+from jaxdag.orders.methods.base import EXACT_BYTES
+from jaxdag.orders.part_samplers import PartSampler, Request, SamplingMethod, sampling_method
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
-from jaxdag.orders.unranking import Unranking
-
-Method = Literal["auto", "unrank", "trace-back", "coupling"]
 
 _MOST_CELLS = 2e9
 _CELLS_PER_CHUNK, _FEWEST_PER_CHUNK = 2**20, 1024
 _CHUNKS_AT_ONCE = 16
 _MOST_VARIATION = 0.99e-9  # under "auto", shared among the parts by their sizes
-_QUICK_IDEALS, _QUICK_ELEMENTS, _MOST_IDEALS = 10_000, 40, 200_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,7 +34,7 @@ class Orders:
     """Independent linear extensions. Iterating gives each as a tuple of labels."""
 
     indices: NDArray[np.int32]
-    """`[samples, places]`, indices into `labels`."""
+    """`[samples, positions]`, indices into `labels`."""
     labels: tuple[Hashable, ...]
     total_variation: float
     """Bounds each sample's distance from uniform: 0, or what float64 costs in tracing back."""
@@ -43,7 +42,7 @@ class Orders:
 
     @property
     def ranks(self) -> NDArray[np.intp]:
-        """`[samples, elements]`; the first place is 1."""
+        """`[samples, elements]`; the first position is 1."""
         return self.indices.argsort(axis=1) + 1
 
     def __iter__(self) -> Iterator[tuple[Hashable, ...]]:
@@ -68,12 +67,16 @@ def sample(
     poset: PosetLike,
     samples: int = 1,
     *,
-    method: Method = "auto",
+    method: str | SamplingMethod = "auto",
     key: Key = None,
-    max_memory: float = EXACT_BYTES,
+    max_memory: float | None = None,
+    time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Orders:
-    """Independent, uniformly random linear extensions.
+    """Draws independent, uniformly random linear extensions. `Sampler` serves many calls.
+
+    Tracing back costs an exact count, and then O(n) for each sample. Coupling from the past (Propp
+    and Wilson 1996) costs each sample about 20 + 3 h^2 sweeps of the covers, at height h.
 
     >>> sorted(set(sample({"a": ["b"], "c": []}, 100, key=0)))
     [('a', 'b', 'c'), ('a', 'c', 'b'), ('c', 'a', 'b')]
@@ -82,25 +85,26 @@ def sample(
         method: "unrank" a random number, "trace-back" through the tables of the exact count,
             "coupling" from the past, or "auto" to take for each part what should be fastest
             while `total_variation` stays under 1e-9.
+        max_memory: Bytes for tables, by default 4e9.
+        time_limit: Seconds until a `TimeLimitError`. It has no partial result, since the samples
+            that finish early need not be uniform.
     """
-    require_whole("samples", samples, 0)
     checked = as_poset(poset)
-    if samples * len(checked) > _MOST_CELLS:
-        raise TooLargeError(f"samples times elements may be {_MOST_CELLS:.0e}: draw them in turns")
-    indices = np.empty((samples, len(checked)), np.int32)
-    run = Run(("orders.sample", checked._order, checked._successors, samples, method), key)
-    with run, watched("sampling", progress):
-        sampler, done = Sampler(checked, samples, method, max_memory), 0
-        for chunk in sampler.chunks(run):
-            indices[done : done + len(chunk)] = chunk
-            done += len(chunk)
-    return Orders(indices, checked.labels, sampler.total_variation, run.seed)
+    _require_room(samples, checked)
+    with time_limited(time_limit):
+        options = {"method": method, "max_memory": max_memory, "progress": progress}
+        return Sampler(checked, expected_samples=samples, **options).sample(samples, key=key)  # type: ignore[arg-type]
 
 
 def kernel(poset: PosetLike, samples: int = 1) -> Kernel:
-    """A pure JAX function from a key to `indices[samples, places]` of exactly uniform extensions.
+    """Returns a pure JAX function from a key to `indices[samples, positions]` of extensions.
 
     It couples from the past on the device, in 32 bits, and works in `jit`, `vmap` and `shard_map`.
+    A batch is uniform to within 1e-20 in total variation, and costs what coupling does in `sample`.
+
+    >>> import jax
+    >>> jax.jit(kernel({"a": ["b"]}, 2))(jax.random.key(0)).tolist()
+    [[0, 1], [0, 1]]
     """
     require_whole("samples", samples, 1)
     checked = as_poset(poset)
@@ -109,8 +113,8 @@ def kernel(poset: PosetLike, samples: int = 1) -> Kernel:
 
     from jaxdag.orders.polytope.kernel import perfect_orders
 
-    draw = perfect_orders(checked._successors or [[]], int(samples))
-    indices = np.array([*checked._order, 0], np.int32)
+    draw = perfect_orders(checked.dag or Dag([[]]), int(samples))
+    indices = np.array([*checked.order, 0], np.int32)
     return lambda key: jnp.asarray(indices)[draw(key)][:, : len(checked)]
 
 
@@ -120,10 +124,13 @@ def mean(
     samples: int = 10_000,
     **options: Any,
 ) -> Mean:
-    """The mean over linear extensions of `function`, which maps a tuple of labels to numbers.
+    """Estimates the mean over linear extensions of a `function` of a tuple of labels.
 
     It may return one number, an array, or a dict of those with the same keys every time. The mean
-    and its standard error have the same form. The options are those of `sample`.
+    and its standard error have the same form. The options and the cost are those of `sample`.
+
+    >>> float(mean({"a": ["b"]}, lambda order: order.index("b"), key=0).value)
+    1.0
     """
     require_whole("samples", samples, 2)
     drawn = sample(poset, samples, **options)
@@ -150,71 +157,85 @@ def _mean_and_error(values: list[Any]) -> tuple[Any, Any]:
 
 
 class Sampler:
-    """Prepares each part once, and then draws in chunks of bounded size."""
+    """Prepares once what `sample` needs, and takes its arguments. Each call gets the time limit.
 
-    def __init__(self, poset: Poset, samples: int, method: Method, max_memory: float) -> None:
-        require_choice("method", method, Method)
-        require_positive("the memory limit", max_memory)
-        self._poset, self.samples = poset, samples
-        self._parts: dict[Part, PartSampler] = {}
-        self.total_variation = self._items = self._work = 0.0
-        parts = decompose(poset._successors).parts if samples else {}
-        for part, copies in parts.items():
-            if unranking := _unranking(part, method):
-                own = PartSampler(unranking.draw)
-            else:
-                tolerance = _MOST_VARIATION * len(part) / len(poset)
-                limits = max_memory / len(parts), tolerance
-                own = prepare(part, samples * copies, method, *limits)
-            self._parts[part] = own
-            self.total_variation += copies * own.total_variation
-            self._items += copies * own.items
-            self._work += own.work
+    `expected_samples` is about how many will be drawn in all. It guides the choice of method.
 
-    def chunks(self, run: Run) -> Iterator[NDArray[np.int32]]:
-        """`[some samples, places]`, as indices into the poset's labels."""
-        length = max(_CELLS_PER_CHUNK // max(len(self._poset), 1), _FEWEST_PER_CHUNK)
-        length = min(length, max(-(-self.samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
-        sizes = [min(length, self.samples - done) for done in range(0, self.samples, length)]
-        expect_items(self.samples * (self._items or 1), self._work)
+    >>> sampler = Sampler({"a": ["b"], "c": []})
+    >>> [len(sampler.sample(count, key=0)) for count in (10, 20)]
+    [10, 20]
+    """
+
+    def __init__(
+        self,
+        poset: PosetLike,
+        *,
+        method: str | SamplingMethod = "auto",
+        expected_samples: int = 100_000,
+        max_memory: float | None = None,
+        time_limit: float | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self._poset, self._method = as_poset(poset), sampling_method(method)
+        require_whole("expected_samples", expected_samples, 0)
+        require_positive(
+            "the memory limit", memory := EXACT_BYTES if max_memory is None else max_memory
+        )
+        self._watched = partial(watched, show=progress, time_limit=time_limit)
+        self.labels = self._poset.labels
+        with self._watched("preparing"):
+            self._tree, self._parts = Decomposition(self._poset.dag), dict[Dag, PartSampler]()
+            for part, copies in self._tree.parts.items():
+                tolerance = _MOST_VARIATION * len(part) / len(self.labels)
+                request = Request(
+                    expected_samples * len(copies), memory / len(self._tree.parts), tolerance
+                )
+                self._parts[part] = self._method.prepare(part, request)
+                advance()
+        self.total_variation = self._sum(lambda own: own.total_variation)
+        """A bound on each sample's distance from uniform."""
+
+    def sample(self, samples: int = 1, *, key: Key = None) -> Orders:
+        """Draws that many independent linear extensions."""
+        _require_room(samples, self._poset)
+        indices, done = np.empty((samples, len(self.labels)), np.int32), 0
+        identity = ("orders.sample", self._poset.order, self._poset.dag, samples, self._method)
+        with Run(identity, key) as run, self._watched("sampling"):
+            for chunk in self.chunks(samples, run):
+                indices[done : (done := done + len(chunk))] = chunk
+        return Orders(indices, self.labels, self.total_variation, run.seed)
+
+    def chunks(self, samples: int, run: Run) -> Iterator[NDArray[np.int32]]:
+        """Yields the samples as arrays `[some samples, positions]` of indices into the labels."""
+        length = max(_CELLS_PER_CHUNK // max(len(self.labels), 1), _FEWEST_PER_CHUNK)
+        length = min(length, max(-(-samples // 8), _FEWEST_PER_CHUNK))  # to share the cores
+        sizes = [min(length, samples - done) for done in range(0, samples, length)]
+        work = self._sum(lambda own: own.updates * max(samples, own.batch_size))
+        expect_items(samples * (self._sum(lambda own: own.updates) or 1), work)
         rng, at_once = np.random.default_rng(run.seed), _CHUNKS_AT_ONCE * run.width
         for first in range(0, len(sizes), at_once):
-            some = sizes[first : first + at_once]
-            yield from (record[0] for record in run.spread("orders", self._draw, some, rng))
+            found = run.spread("orders", self._draw, sizes[first : first + at_once], rng)
+            yield from (record[0] for record in found)
 
     def _draw(self, samples: int, rng: np.random.Generator) -> tuple[NDArray[np.int32]]:
-        """Hands the places down the decomposition: each piece gets a rising row of them."""
-        size, rows = len(self._poset), np.arange(samples)[:, None]
-        indices = np.empty((samples, size), np.int32)
-        everywhere = np.broadcast_to(np.arange(size, dtype=np.int32), indices.shape)
-        pending: list[tuple[graphs.Adjacency, NDArray, NDArray]] = [
-            (self._poset._successors, np.array(self._poset._order, np.int32), everywhere)
-        ]
-        while pending:
-            poset, elements, places = pending.pop()
-            if len(poset) < 2:
-                indices[rows, places] = elements
-                continue
-            is_parallel, pieces = split(poset)
-            if len(pieces) == 1:
-                orders = self._parts[tuple(map(tuple, poset))].draw(samples, rng)
-                indices[rows, places] = elements[orders]
-                continue
-            if is_parallel:
-                places = rng.permuted(places, axis=1)
-            shares = np.split(places, np.cumsum(list(map(len, pieces[:-1]))), axis=1)
-            for piece, share in zip(pieces, shares, strict=True):
-                pending.append((graphs.restrict(poset, piece), elements[piece], np.sort(share)))
-        tick(0 if self._items else samples)
+        order, rows = np.array(self._poset.order, np.int32), np.arange(samples)[:, None]
+        indices = np.empty((samples, len(order)), np.int32)
+        for leaf, positions in positions_of_leaves(self._tree.root, samples, rng):
+            elements = order.take(np.array(leaf.elements, np.intp))
+            indices[rows, positions] = (
+                elements[self._parts[leaf.part].draw(samples, rng)] if leaf.part else elements
+            )
+        tick(0 if self._sum(lambda own: own.updates) else samples)
         return (indices,)
 
+    def _sum(self, value: Callable[[PartSampler], float]) -> float:
+        """Sums over all copies of all parts."""
+        return float(
+            sum(len(self._tree.parts[part]) * value(own) for part, own in self._parts.items())
+        )
 
-def _unranking(part: Part, method: Method) -> Unranking | None:
-    if method == "unrank":
-        if unranking := Unranking.of(part, _MOST_IDEALS):
-            return unranking
-        raise TooLargeError(f"a part of {len(part)} elements is too wide to unrank: use 'auto'")
-    if method == "auto" and len(part) <= _QUICK_ELEMENTS:
-        unranking = Unranking.of(part, _QUICK_IDEALS)
-        return unranking if unranking and unranking.count < 2**63 else None
-    return None
+
+def _require_room(samples: int, poset: Poset) -> None:
+    require_whole("samples", samples, 0)
+    if samples * len(poset) > _MOST_CELLS:
+        raise TooLargeError(f"samples times elements may be {_MOST_CELLS:.0e}: draw them in turns")

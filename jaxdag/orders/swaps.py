@@ -1,6 +1,6 @@
 """Samplers of linear extensions that swap neighbours: by a bounding chain, or by a mixing bound.
 
-All replicas try the same places in the same steps, each with a coin of its own, so that a step
+All replicas try the same positions in the same steps, each with a coin of its own, so that a step
 touches two whole rows. docs/methods.md shows why the samples are independent all the same.
 """
 
@@ -16,28 +16,27 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._graphs import graphs
-from jaxdag._numerics.coupling import Epochs, from_the_past
+from jaxdag._graphs.dag import Dag
+from jaxdag._numerics.coupling import from_the_past
 from jaxdag._numerics.random_bits import Stream, new_stream, next_words
 from jaxdag._runtime import placement, progress
 from jaxdag._runtime.compiling import as_one_function, compiled, where_the_data_is
-from jaxdag._runtime.indexing import gather
 from jaxdag._runtime.loops import Steps, repeat
 from jaxdag._runtime.shapes import padded
+from jaxdag.orders.swap_rule import swap_mask
 
 _STEPS_PER_CALL = 2**15
 
 
 class _Bound(NamedTuple):
-    """Huber's bounding chain: no element lies later in any order than it does in `places`."""
+    """Huber's bounding chain: no element lies later in any order than it does in `positions`."""
 
-    places: Array  # [places, lanes], an element or `_nobody`
-    entered: Array  # [lanes], elements enter at the last place, along a linear extension
+    positions: Array  # [positions, lanes], an element or `_nobody`
+    entered: Array  # [lanes], elements enter at the last position, along a linear extension
 
 
 def _swap(is_below: Array, pair: Array, coin: Array) -> Array:
-    is_blocked = gather(is_below, pair[0], pair[1])
-    return jnp.where(coin & ~is_blocked, pair[::-1], pair)
+    return pair ^ swap_mask(is_below, pair[0], pair[1], coin)
 
 
 def _steps(
@@ -46,25 +45,28 @@ def _steps(
     orders: Array,
     bound: _Bound | None,
     stream: Stream,
-    places: Array,
+    positions: Array,
     steps: Steps,
 ) -> tuple[Array, _Bound | None]:
     nobody = len(is_below) - 1
 
     def step(index: Array, state: tuple, is_due: Any) -> tuple:
         orders, bound, stream = state
-        read = partial(lax.dynamic_slice_in_dim, start_index=places[index], slice_size=2)
-        write = partial(lax.dynamic_update_slice_in_dim, start_index=places[index], axis=0)
+        read = partial(lax.dynamic_slice_in_dim, start_index=positions[index], slice_size=2)
+        write = partial(lax.dynamic_update_slice_in_dim, start_index=positions[index], axis=0)
         word, stream = next_words(stream)
         coin, pair = word >> 31 == 1, read(orders)
         if bound is not None:
-            bounding = read(bound.places)
+            bounding = read(bound.positions)
             moved = _swap(is_below, bounding, coin & is_due)
             enters = (
-                (places[index] == size - 2) & (moved[1] == nobody) & (bound.entered < size) & is_due
+                (positions[index] == size - 2)
+                & (moved[1] == nobody)
+                & (bound.entered < size)
+                & is_due
             )
             moved = jnp.stack([moved[0], jnp.where(enters, bound.entered, moved[1])])
-            bound = _Bound(write(bound.places, moved), bound.entered + enters)
+            bound = _Bound(write(bound.positions, moved), bound.entered + enters)
             coin ^= pair[0] == bounding[1]  # keeps that element from passing its bound
         return write(orders, _swap(is_below, pair, coin & is_due)), bound, stream
 
@@ -79,18 +81,18 @@ def _run_steps(*arguments: Any) -> tuple[Array, _Bound | None]:
 class SwapChain:
     """Replicas of the lazy Karzanov-Khachiyan chain, all from the order 0, 1, ...
 
-    A batch of samples is `[padded places, samples]` of elements, and stays on the device.
+    A batch of samples is `[padded positions, samples]` of elements, and stays on the device.
     """
 
-    def __init__(self, successors: graphs.Adjacency, wanted: int) -> None:
-        self._size, self._device = len(successors), placement.current()
+    def __init__(self, dag: Dag, wanted: int) -> None:
+        self._size, self._device = len(dag), placement.current()
         rows = padded(self._size + 1, 40, 4)
         self._lanes = self._device.lanes(256, rows, wanted)
-        is_below = np.pad(graphs.closure_matrix(successors), (0, rows - self._size))
+        is_below = np.pad(dag.closure(), (0, rows - self._size))
         orders = np.repeat(np.arange(rows, dtype=np.int32)[:, None], self._lanes, 1)
-        places = np.full_like(orders, rows - 1)
-        places[self._size - 1] = 0
-        bound = _Bound._make([places, np.ones(self._lanes, np.int32)])
+        positions = np.full_like(orders, rows - 1)
+        positions[self._size - 1] = 0
+        bound = _Bound._make([positions, np.ones(self._lanes, np.int32)])
         self._is_below, self._first_orders, self._first_bound = jax.device_put(
             (is_below, orders, bound)
         )
@@ -98,18 +100,18 @@ class SwapChain:
     def perfect(self, rng: np.random.Generator) -> Iterator[Array]:
         """Batches of exactly uniform extensions (Huber 2006)."""
 
-        def attempt(epochs: Epochs) -> Array | None:
+        def run_epoch(state: tuple, rng: np.random.Generator, steps: int) -> tuple[Array, NDArray]:
             # An epoch in which all elements enter the bound leaves one order, whatever came before.
-            orders, is_certain = self._first_orders, np.array(False)
-            for epoch_rng, steps in epochs:
-                orders, bound = self._run(orders, self._first_bound, epoch_rng, steps)
-                assert bound is not None
-                is_certain = is_certain | (np.asarray(bound.entered) == self._size)
-            return orders if is_certain.all() else None
+            orders, bound = self._run(state[0], self._first_bound, rng, steps)
+            assert bound is not None
+            return orders, state[1] | (np.asarray(bound.entered) == self._size)
 
+        start = (self._first_orders, np.array(False))
         steps = math.ceil(self._size**3 * (math.log(self._size) + 8) / 4)
         while True:
-            yield from_the_past(attempt, rng, steps)[0]
+            yield from_the_past(
+                lambda: start, run_epoch, lambda own: bool(own[1].all()), rng, steps
+            )[0][0]
 
     def mixed(self, rng: np.random.Generator, log_distance: float) -> Iterator[Array]:
         """Like `perfect`, but each sample adds up to exp(log_distance) of total variation."""
@@ -122,11 +124,11 @@ class SwapChain:
     ) -> tuple[Array, _Bound | None]:
         for done in range(0, steps, _STEPS_PER_CALL):
             count = min(_STEPS_PER_CALL, steps - done)
-            places = np.zeros(_STEPS_PER_CALL, np.int32)
-            places[:count] = rng.integers(self._size - 1, size=count)
+            positions = np.zeros(_STEPS_PER_CALL, np.int32)
+            positions[:count] = rng.integers(self._size - 1, size=count)
             draws = (
                 new_stream(rng, (self._lanes,), np.uint32),
-                places,
+                positions,
                 Steps.on(self._device, count),
             )
             state = _run_steps(self._is_below, np.int32(self._size), orders, bound, *draws)
@@ -136,7 +138,7 @@ class SwapChain:
 
 
 def positions(orders: Array, size: int) -> NDArray[np.intp]:
-    """From a batch of `SwapChain` to each element's place, as `[elements, samples]`."""
+    """From a batch of `SwapChain` to each element's position, as `[elements, samples]`."""
     return np.asarray(orders)[:size].argsort(axis=0)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.choices import below
 
 Moves = list[list[tuple[int, int]]]
@@ -31,9 +32,9 @@ class Unranking:
         self._moves = np.array([own + [(0, 0)] * (width - len(own)) for own in moves], np.int32)
 
     @classmethod
-    def of(cls, successors: graphs.Adjacency, most_ideals: int) -> Self | None:
+    def of(cls, dag: Dag, most_ideals: int) -> Self | None:
         """None if the poset has more ideals."""
-        needs = list(map(graphs.bitset, graphs.reverse(successors)))
+        needs = list(map(graphs.bitset, dag.predecessors))
         ideals = [(0, [node for node, bits in enumerate(needs) if not bits])]
         number: dict[int, int] = {}
         moves: Moves = []
@@ -44,13 +45,13 @@ class Unranking:
             for node in ready:
                 larger = ideal | 1 << node
                 if (to := number.setdefault(larger, len(ideals))) == len(ideals):
-                    freed = [head for head in successors[node] if not needs[head] & ~larger]
+                    freed = [head for head in dag[node] if not needs[head] & ~larger]
                     ideals.append((larger, [other for other in ready if other != node] + freed))
                 moves[-1].append((node, to))
-        return cls(len(successors), moves)
+        return cls(len(dag), moves)
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.int32]:
-        """`[samples, places]`."""
+        """`[samples, positions]`."""
         if self.count < 2**63:
             numbers = rng.integers(self.count, size=samples)
         else:

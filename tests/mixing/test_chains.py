@@ -43,7 +43,7 @@ def test_one_step_under_jit_and_vmap_follows_the_matrix(name, x64):
 
 def orders_after(chain, start, stops, chunks):
     """Yields the orders of all replicas at each stop but the first."""
-    many = Replicas(chain, start, chunks, stops, 0, Run.alone())
+    many = Replicas(chain, None, start, chunks, stops, 0, Run.alone())
     for stop in stops[1:]:
         seen = []
         many.observe(stop, lambda places, seen=seen: seen.append(np.asarray(places)) or 0)
@@ -64,7 +64,7 @@ def test_the_estimators_fast_path_follows_the_matrix(name, layout):
 @pytest.mark.parametrize("name", CHAINS)
 def test_both_layouts_give_the_same_bits(name):
     poset, found = random_dag(37, 3, key=1), []
-    start = np.array(poset._order)
+    start = np.array(poset.order)
     for device in "cpu", "gpu-layout":
         with use_device(device), placement.placed(placement.current()):
             stops = orders_after(

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from jaxdag import InputError, TooLargeError
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag.orders import Poset, count, dominance, families, marginals
-from jaxdag.orders.decomposition import decompose
+from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.exact import marginals as exact
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import best_plan
@@ -45,7 +45,7 @@ def test_exact_marginals_agree_with_listing(graph):
 @settings(max_examples=100)
 @given(dags(9))
 def test_every_core_gives_the_same_marginals(graph):
-    for part in decompose(Poset.from_networkx(graph)._successors).parts:
+    for part in Decomposition(Poset.from_networkx(graph).dag).parts:
         expected = by_listing(nx.DiGraph(dict(enumerate(part))))
         for core in [*candidate_cores(part), whole_core(part)]:
             *found, error = exact.exact_marginals(best_plan([core], math.inf, 1e9))
@@ -112,11 +112,9 @@ def test_dominance_agrees_with_its_definition():
     table = np.random.default_rng(0).integers(0, 4, (60, 3))
     found = dominance(table, minimize=[2])
     good = table * [1, 1, -1]
-    kept = list(found.poset.labels)
-    beats = (good[kept][:, None] >= good[kept]).all(axis=2) & ~np.eye(len(kept), dtype=bool)
+    beats = (good[:, None] >= good).all(axis=2) & (good[:, None] > good).any(axis=2)
     assert np.array_equal(found.poset.to_matrix(), beats)
-    assert sorted(kept + [row for rows in found.merged.values() for row in rows]) == list(range(60))
-    assert all((table[list(rows)] == table[first]).all() for first, rows in found.merged.items())
+    assert found.poset.labels == tuple(range(60))
 
 
 def test_dominance_compares_numbers_exactly():

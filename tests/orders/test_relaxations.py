@@ -12,15 +12,15 @@ from tests.reference import count_by_recursion, dags
 
 def closest(poset):
     rng = np.random.default_rng(0)
-    points = typical_points(poset._successors, rng)
-    return polynomial.closest(poset._successors, points, 2, rng)
+    points = typical_points(poset.dag, rng)
+    return polynomial.closest(poset.dag, points, 2, rng)
 
 
 @given(dags(12).filter(len))
 def test_a_relaxation_adds_no_relation_and_is_counted_right(graph):
     poset = Poset.from_networkx(graph)
     relaxed = nx.DiGraph(dict(enumerate(closest(poset))))
-    closed = nx.transitive_closure(nx.DiGraph(dict(enumerate(poset._successors))))
+    closed = nx.transitive_closure(nx.DiGraph(dict(enumerate(poset.dag))))
     assert all(closed.has_edge(*edge) for edge in relaxed.edges)
     volume = polynomial.log_volume(closest(poset))
     expected = math.log(count_by_recursion(relaxed) / math.factorial(len(graph)))
@@ -41,6 +41,6 @@ def test_blocks_follow_the_weak_links():
 
 
 def test_close_relations_weigh_more():
-    chain = families.chain(8)._successors
+    chain = families.chain(8).dag
     weights = partition.relation_weights(chain, typical_points(chain, np.random.default_rng(0)))
     assert weights[3, 4] == weights[4, 3] > weights[3, 5] > weights[3, 7] > 0

@@ -74,7 +74,7 @@ def test_auto_stays_close_to_uniform_on_a_long_poset():
 
 
 def test_auto_shares_its_tolerance_among_the_parts(monkeypatch):
-    monkeypatch.setattr(sampling, "_unranking", lambda *_: None)
+    monkeypatch.setattr("jaxdag.orders.part_samplers._QUICK_ELEMENTS", 0)
     monkeypatch.setattr(part_samplers, "coupling_seconds", lambda *_: math.inf)
     twice = [((copy, a), (copy, b)) for copy in "xy" for a, b in FIGURE_3_1]
     alone = sample(FIGURE_3_1, key=0).total_variation

@@ -46,7 +46,7 @@ def misuses(index, folder):
     for name, options in {
         "other input": {"epsilon": 0.1 + index / 10},
         "one out of time": {"epsilon": 0.001, "time_limit": [0.5, 60][index]},
-        "stopped": {"epsilon": 0.002, "time_limit": 0.3, "checkpoint": f"{folder}/run"},
+        "stopped": {"epsilon": 0.002, "time_limit": 0.03, "checkpoint": f"{folder}/run"},
         "resumed": {"epsilon": 0.002, "checkpoint": f"{folder}/run"},
     }.items():
         try:

@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 SMALL, GRID = orders.families.grid(3, 4), orders.families.grid(6, 6)
 JOBS = {
     "anneal": (GRID, 0.02),
-    "tpa": (GRID, 0.1),
+    "tpa": (GRID, 0.03),
     "armc": (GRID, 0.007),
     "telescope": (SMALL, 0.05),
 }
@@ -120,7 +120,7 @@ def test_a_step_is_written_even_if_no_other_follows(tmp_path, monkeypatch):
 def test_rough_bounds_hold():
     for seed in range(40):
         poset = orders.families.random_dag(seed % 12, 3, key=seed) if seed % 12 > 3 else SMALL
-        bounds = rough_bounds(poset._successors)
+        bounds = rough_bounds(poset.dag)
         assert bounds.log_lower <= orders.count(poset).log_count <= bounds.log_upper
 
 

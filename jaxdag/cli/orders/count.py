@@ -1,7 +1,6 @@
 """`jaxdag orders count`"""
 
 import argparse
-import dataclasses
 import math
 from typing import Any, get_args
 
@@ -12,6 +11,7 @@ from jaxdag.cli.arguments import (
     add_long_run,
     add_plot,
     add_seed,
+    picked,
     save_figure,
 )
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
@@ -26,29 +26,31 @@ from jaxdag.cli.output import (
 )
 from jaxdag.orders import Failure, Poset
 from jaxdag.orders.many import counts_with
-from jaxdag.orders.options import Method, Options, Pivot, Sampler
+from jaxdag.orders.methods import METHODS
+from jaxdag.orders.methods.telescope import Pivot, SamplerName
+from jaxdag.orders.options import Options
 
 
 def add_to(verbs: Any) -> None:
     summary = "count linear extensions, exactly or within a factor 1 + epsilon"
     parser = add_command(verbs, "count", summary, _run)
-    parser.set_defaults(**dataclasses.asdict(Options()))
+    parser.set_defaults(method="auto", epsilon=Options.epsilon, delta=Options.delta)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    add("--method", choices=get_args(Method), help="how to count" + DEFAULT)
+    add("--method", choices=METHODS, help="how to count" + DEFAULT)
     add("--epsilon", type=float, help="relative error of an estimate" + DEFAULT)
     add("--delta", type=float, help="chance that an estimate is further off" + DEFAULT)
     add("--integer", action="store_true", help="find the exact integer even if that is slow")
     add_limits(parser, "4, or 1 for armc")
-    add("--sampler", choices=get_args(Sampler), help="of the telescopes" + DEFAULT)
-    add("--pivot", choices=get_args(Pivot), help="of the telescopes" + DEFAULT)
+    add("--sampler", choices=get_args(SamplerName), help="of the telescopes (default: sweep)")
+    add("--pivot", choices=get_args(Pivot), help="of the telescopes (default: random)")
     add_seed(parser)
     add_long_run(parser)
     add_plot(parser, "the Hasse diagram")
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    options = Options(*(getattr(arguments, field.name) for field in dataclasses.fields(Options)))
+    options = Options.of(**picked(arguments, "sampler", "pivot", *Options.__dataclass_fields__))
     if (arguments.plot or arguments.checkpoint) and len(arguments.files) > 1:
         raise InputError("--plot and --checkpoint take one file at a time")
 

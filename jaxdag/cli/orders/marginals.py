@@ -8,16 +8,16 @@ import numpy as np
 from jaxdag import orders
 from jaxdag.cli.arguments import (
     DEFAULT,
-    add_max_memory,
+    add_limits,
     add_plot,
     add_seed,
+    limits,
     picked,
     save_figure,
 )
 from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_json, print_lines
-from jaxdag.orders.options import EXACT_BYTES
 from jaxdag.orders.ranking import DEFAULT_DELTA, DEFAULT_ERROR, Method
 
 
@@ -28,14 +28,14 @@ def add_to(verbs: Any) -> None:
     add("--method", choices=get_args(Method), default="auto", help=DEFAULT)
     add("--error", type=float, default=DEFAULT_ERROR, help="of any sampled probability" + DEFAULT)
     add("--delta", type=float, default=DEFAULT_DELTA, help="chance of a larger error" + DEFAULT)
-    add_max_memory(parser, EXACT_BYTES)
+    add_limits(parser, "4")
     add_distributed(parser)
     add_seed(parser)
     add_plot(parser, "the rank probabilities")
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    options = picked(arguments, "method", "error", "delta", "max_memory")
+    options = picked(arguments, "method", "error", "delta") | limits(arguments)
     result = orders.marginals(read_poset(arguments.file, arguments), key=arguments.seed, **options)
     if arguments.json:
         arrays = ("expected_rank", "precedence", "rank_probability")

@@ -5,29 +5,29 @@ import itertools
 import json
 import sys
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from jaxdag import orders
 from jaxdag._text import printable
 from jaxdag.cli.arguments import (
     DEFAULT,
     add_limit,
-    add_max_memory,
+    add_limits,
     add_samples,
+    limits,
 )
 from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import print_note
-from jaxdag.orders.options import EXACT_BYTES
-from jaxdag.orders.sampling import Method
+from jaxdag.orders.part_samplers import METHODS
 
 
 def add_to(verbs: Any) -> None:
     parser = add_command(verbs, "sample", "draw linear extensions uniformly at random", _sample)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     add_samples(parser)
-    parser.add_argument("--method", choices=get_args(Method), default="auto", help=DEFAULT)
-    add_max_memory(parser, EXACT_BYTES)
+    parser.add_argument("--method", choices=METHODS, default="auto", help=DEFAULT)
+    add_limits(parser, "4")
     add_distributed(parser)
 
     parser = add_command(verbs, "list", "list the linear extensions", _list)
@@ -37,12 +37,9 @@ def add_to(verbs: Any) -> None:
 
 def _sample(arguments: argparse.Namespace) -> int:
     poset = read_poset(arguments.file, arguments)
-    options = {
-        "method": arguments.method,
-        "key": arguments.seed,
-        "max_memory": arguments.max_memory,
-    }
-    drawn = orders.sample(poset, arguments.n, **options)
+    drawn = orders.sample(
+        poset, arguments.n, method=arguments.method, key=arguments.seed, **limits(arguments)
+    )
     _print_orders(drawn, poset.labels, arguments.json)
     if arguments.seed is None:
         print_note(f"seed {drawn.seed}")

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.residues import from_residues
 from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import Cost
@@ -86,7 +87,7 @@ class StackedMasks(NamedTuple):
         return mask[..., 1].astype(np.int32)
 
 
-def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dict[int, int]:
+def count_small(posets: Mapping[int, Dag], options: Options) -> dict[int, int]:
     """The exact counts of those posets that are small enough, if they are enough to pay off."""
     small = [found for item in posets.items() if (found := _as_small(*item))]
     if len(small) < _FEWEST_POSETS or options.memory < _BYTES_NEEDED:
@@ -122,11 +123,12 @@ def count_small(posets: Mapping[int, graphs.Adjacency], options: Options) -> dic
     return counts
 
 
-def _as_small(position: int, successors: graphs.Adjacency) -> _Small | None:
-    if len(successors) > _MOST_ELEMENTS:
+def _as_small(position: int, dag: Dag) -> _Small | None:
+    if len(dag) > _MOST_ELEMENTS:
         return None
-    above, below = successors, graphs.reverse(successors)
-    order = range(len(successors))
+    above: graphs.Adjacency = dag
+    below: graphs.Adjacency = dag.predecessors
+    order = range(len(dag))
     if sum(map(bool, above)) < sum(map(bool, below)):
         above, below, order = below, above, order[::-1]  # the dual has more leaves to strip
     bit = {node: 1 << index for index, node in enumerate(node for node in order if below[node])}
@@ -142,7 +144,7 @@ def _as_small(position: int, successors: graphs.Adjacency) -> _Small | None:
         path_length[node] = path_length.pop(extended, 0) + 1
     most_ideals = math.prod(length + 1 for length in path_length.values())
     if 0 < len(bit) <= MOST_CHAINS and len(leaves) <= _MOST_LEAVES and most_ideals <= _MOST_IDEALS:
-        return _Small(position, len(successors), needs, leaves, most_ideals)
+        return _Small(position, len(dag), needs, leaves, most_ideals)
     return None
 
 

@@ -3,18 +3,19 @@
 from collections import Counter
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 
 MOST_CHAINS = 32  # a wider poset has over 2**32 ideals
 MOST_ELEMENTS = 100_000  # the matching keeps n^2 bits
 
 
-def few_chains(successors: graphs.Adjacency) -> list[list[int]] | None:
+def few_chains(dag: Dag) -> list[list[int]] | None:
     """Dilworth's partition, or None if the poset is too wide or too long."""
-    widest_level = max(Counter(graphs.depths(successors)).values())
-    if widest_level > MOST_CHAINS or len(successors) > MOST_ELEMENTS:
+    widest_level = max(Counter(dag.depths).values())
+    if widest_level > MOST_CHAINS or len(dag) > MOST_ELEMENTS:
         return None
-    following = _maximum_matching(graphs.descendants(successors))
-    chains = [[node] for node in sorted(set(range(len(successors))) - set(following.values()))]
+    following = _maximum_matching(dag.descendants)
+    chains = [[node] for node in sorted(set(range(len(dag))) - set(following.values()))]
     for chain in chains:
         while chain[-1] in following:
             chain.append(following[chain[-1]])

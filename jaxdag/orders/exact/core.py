@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 
 
 @dataclass(frozen=True)
 class Core:
     """A poset without some minimal and maximal elements, no two of which are neighbours."""
 
-    source: graphs.Adjacency
+    source: Dag
     is_dual: bool
     """Whether `source` is the dual of the poset that was asked about."""
     kept: list[int]
     """The elements of `source` that the core numbers 0, 1, ..."""
-    successors: list[list[int]]
+    dag: Dag
     low_leaves: Counter[tuple[int, ...]]
     """How many stripped minimal elements have each set of upper covers."""
     high_leaves: Counter[tuple[int, ...]]
@@ -44,13 +45,13 @@ class Core:
             Counter({tuple(flipped(covers)): count for covers, count in leaves.items()})
             for leaves in (self.low_leaves, self.high_leaves)
         )
-        whole = graphs.dual(self.source), not self.is_dual, flipped(self.kept, self.whole_size)
-        return Core(*whole, graphs.dual(self.successors), low, high, list(map(flipped, self.twins)))
+        whole = self.source.dual, not self.is_dual, flipped(self.kept, self.whole_size)
+        return Core(*whole, self.dag.dual, low, high, list(map(flipped, self.twins)))
 
 
-def candidate_cores(successors: graphs.Adjacency) -> Iterator[Core]:
+def candidate_cores(dag: Dag) -> Iterator[Core]:
     """Cores of a connected poset or of its dual, which have the same count."""
-    for is_dual, poset in enumerate((successors, graphs.dual(successors))):
+    for is_dual, poset in enumerate((dag, dag.dual)):
         low = _minimal(poset)
         yield _strip(poset, bool(is_dual), low, set())
         taken = {head for node in low for head in poset[node]}
@@ -59,32 +60,32 @@ def candidate_cores(successors: graphs.Adjacency) -> Iterator[Core]:
             yield core.mirrored() if len(high) > len(low) else core
 
 
-def low_leaf_cores(successors: graphs.Adjacency) -> list[Core]:
+def low_leaf_cores(dag: Dag) -> list[Core]:
     """For the poset and for its dual, a core with one value per ideal and with its twins free."""
-    sides = zip((successors, graphs.dual(successors)), (False, True), strict=True)
+    sides = zip((dag, dag.dual), (False, True), strict=True)
     return [_strip(poset, is_dual, _minimal(poset), set(), False) for poset, is_dual in sides]
 
 
-def whole_core(successors: graphs.Adjacency) -> Core:
-    return _strip(successors, False, set(), set())
+def whole_core(dag: Dag) -> Core:
+    return _strip(dag, False, set(), set())
 
 
-def _minimal(successors: graphs.Adjacency) -> set[int]:
-    return {node for node, tails in enumerate(graphs.reverse(successors)) if not tails}
+def _minimal(dag: Dag) -> set[int]:
+    return {node for node, tails in enumerate(dag.predecessors) if not tails}
 
 
 def _strip(
-    successors: graphs.Adjacency,
+    dag: Dag,
     is_dual: bool,
     low: set[int],
     high: set[int],
     order_twins: bool = True,
 ) -> Core:
-    predecessors = graphs.reverse(successors)
-    kept = [node for node in range(len(successors)) if node not in low and node not in high]
-    place = {node: index for index, node in enumerate(kept)}
-    core = graphs.restrict(successors, kept)
-    neighbourhoods = ((tuple(predecessors[node]), tuple(successors[node])) for node in kept)
+    predecessors = dag.predecessors
+    kept = [node for node in range(len(dag)) if node not in low and node not in high]
+    index_of = {node: index for index, node in enumerate(kept)}
+    core = graphs.restrict(dag, kept)
+    neighbourhoods = ((tuple(predecessors[node]), tuple(dag[node])) for node in kept)
     alike = graphs.group(range(len(kept)), neighbourhoods) if order_twins else []
     twins = [same for same in alike if len(same) > 1]
     for same in twins:
@@ -92,7 +93,7 @@ def _strip(
             core[earlier].append(later)
 
     def covers(leaves: set[int], adjacency: graphs.Adjacency) -> Counter[tuple[int, ...]]:
-        return Counter(tuple(place[node] for node in adjacency[leaf]) for leaf in sorted(leaves))
+        return Counter(tuple(index_of[node] for node in adjacency[leaf]) for leaf in sorted(leaves))
 
-    leaves = covers(low, successors), covers(high, predecessors)
-    return Core(successors, is_dual, kept, core, *leaves, twins)
+    leaves = covers(low, dag), covers(high, predecessors)
+    return Core(dag, is_dual, kept, Dag(core), *leaves, twins)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 
 _WALKERS = 2048
 _BINS = 48
 
 
-def forecast(successors: graphs.Adjacency, chains: Sequence[Sequence[int]]) -> tuple[float, float]:
+def forecast(dag: Dag, chains: Sequence[Sequence[int]]) -> tuple[float, float]:
     """Estimates of the number of all ideals, and of those in the largest layer.
 
     Knuth's estimator with resampling: each walker cuts the chains one after another, uniformly
@@ -19,9 +20,9 @@ def forecast(successors: graphs.Adjacency, chains: Sequence[Sequence[int]]) -> t
     """
     chains = sorted(chains, key=len, reverse=True)
     lengths = np.array([len(chain) for chain in chains], np.int32)
-    order = range(len(successors))
-    below = _reach(graphs.reverse(successors), order, chains)
-    above = _reach(successors, order[::-1], [chain[::-1] for chain in chains])
+    order = range(len(dag))
+    below = _reach(dag.predecessors, order, chains)
+    above = _reach(dag, order[::-1], [chain[::-1] for chain in chains])
 
     rng = np.random.default_rng(0)  # a forecast, and so the choice of method, never varies
     walkers = int(min(_WALKERS, lengths.prod(dtype=float) + 64))
@@ -37,7 +38,7 @@ def forecast(successors: graphs.Adjacency, chains: Sequence[Sequence[int]]) -> t
         least = np.maximum(least[kept], below[padded_chain[cut]])
         most = np.minimum(most[kept], lengths - above[padded_chain[cut + 1]])
 
-    layers_per_bin = -(-len(successors) // _BINS)
+    layers_per_bin = -(-len(dag) // _BINS)
     fullest = np.bincount(least.sum(axis=1) // layers_per_bin).max()
     return float(total), float(total * fullest / walkers / layers_per_bin)
 

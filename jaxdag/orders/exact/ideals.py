@@ -101,7 +101,7 @@ class IdealPlan:
             return self._run(HostSweep(self.masks, numbers, first), columns, keep)
         from jaxdag.orders.exact.on_device import DeviceSweep  # imports JAX, which takes a while
 
-        launches = 30 * len(self.core.successors) * self.core.stages
+        launches = 30 * len(self.core.dag) * self.core.stages
         cost = Cost(compiled, launches, 2, self._bytes(self.widest, columns), tasks=1)
         with placement.placed(placement.choose(cost)):
             first = first_layer(self.masks, numbers, self.padded_stages, empty_ideal)
@@ -114,7 +114,7 @@ class IdealPlan:
         columns: int,
         keep: Callable[[Layer], None] | None,
     ) -> Array:
-        for size in range(1, len(self.core.successors) + 1):
+        for size in range(1, len(self.core.dag) + 1):
             if keep:
                 keep(sweep.layer())
             if not self.fits(sweep.next_size, columns):
@@ -140,7 +140,7 @@ class IdealPlan:
         return columns
 
     def _engine_seconds(self, columns: int) -> tuple[float, float]:
-        layers, stages, chains = len(self.core.successors), self.core.stages, len(self.masks.unit)
+        layers, stages, chains = len(self.core.dag), self.core.stages, len(self.masks.unit)
         leaves = (len(self.masks.low_count) + len(self.masks.high_count)) * len(self.masks.guard)
         cells = stages * columns
         host_ns = chains * (25 + 3 * cells) + 10 * cells + 4 * leaves
@@ -159,10 +159,10 @@ def best_plan(
 ) -> IdealPlan | None:
     """The fastest of the cores, if any is forecast to keep within both limits."""
     best = None
-    for core in sorted(cores, key=lambda core: len(core.successors)):
-        if (chains := few_chains(core.successors)) is None:
+    for core in sorted(cores, key=lambda core: len(core.dag)):
+        if (chains := few_chains(core.dag)) is None:
             continue
-        masks, sizes = encode(core, chains), forecast(core.successors, chains)
+        masks, sizes = encode(core, chains), forecast(core.dag, chains)
         plan = IdealPlan(core, chains, masks, max_memory, *sizes)
         if seconds(plan) < max_seconds and plan.fits(plan.widest, len(plan.floats.one)):
             best, max_seconds = plan, seconds(plan)

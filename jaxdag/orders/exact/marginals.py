@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._errors import TooLargeError
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.core import candidate_cores, whole_core
@@ -38,7 +38,7 @@ class _Layer(NamedTuple):
     waiting: NDArray  # [ideals, stages, kinds], the chance that such a leaf is not yet placed
 
 
-def plan_for(part: graphs.Adjacency, max_seconds: float, max_memory: float) -> IdealPlan | None:
+def plan_for(part: Dag, max_seconds: float, max_memory: float) -> IdealPlan | None:
     def seconds(plan: IdealPlan) -> float:
         if plan.ideals * _bytes_per_ideal(plan) > max_memory:
             return math.inf
@@ -76,7 +76,7 @@ def _rounding_error(plan: IdealPlan, ideals: int) -> float:
 
 def exact_marginals(plan: IdealPlan) -> tuple[NDArray, NDArray, float]:
     """P(a before b), P(a has each rank) and their error, for the poset of the plan."""
-    core, last = plan.core, len(plan.core.successors) - 1
+    core, last = plan.core, len(plan.core.dag) - 1
     mirror, chains = core.mirrored(), [[last - v for v in chain[::-1]] for chain in plan.chains]
     downwards = replace(plan, core=mirror, chains=chains, masks=encode(mirror, chains))
     pasts = list(_layers(plan))
@@ -143,7 +143,7 @@ class _Tally:
     def __init__(self, plan: IdealPlan, log_volume: float) -> None:
         core, size = plan.core, plan.core.whole_size
         self._plan, self._lows = plan, core.low_leaves.total()
-        ends = np.cumsum([len(core.successors), len(core.low_leaves), len(core.high_leaves)])
+        ends = np.cumsum([len(core.dag), len(core.low_leaves), len(core.high_leaves)])
         self._core, self._low, self._high = (
             slice(*own) for own in zip([0, *ends], ends, strict=False)
         )
@@ -235,7 +235,7 @@ class _Tally:
             place[node]
             if node in place
             else (low if core.source[node] else high)[tuple(map(place.__getitem__, covers))]
-            for node, covers in enumerate(graphs.undirected(core.source))
+            for node, covers in enumerate(core.source.neighbours)
         ]
         precedence = before[np.ix_(rows, rows)]
         np.fill_diagonal(precedence, 0)

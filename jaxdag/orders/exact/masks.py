@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxdag._graphs import graphs
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.core import Core
 
@@ -94,7 +93,7 @@ def encode(core: Core, chains: list[list[int]]) -> Masks:
 
     slots = [node for chain in chains for node in (*chain, -1)]
     slots += [-1] * (padded(len(slots), 320, 4) - len(slots))
-    below = [*graphs.reverse(core.successors), []]
+    below = [*core.dag.predecessors, []]
     return Masks(
         table([sum(1 << w + o for w, o in zip(widths, offsets, strict=True) if w)])[0],
         table(bool(width) << offset for width, offset in zip(widths, offsets, strict=True)),

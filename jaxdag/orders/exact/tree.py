@@ -12,7 +12,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._results import Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.tally import tally
@@ -23,16 +23,16 @@ _GUARD_DIGITS = 36  # n^2 roundings in a row leave far more than a float's digit
 
 @dataclass(frozen=True)
 class TreePlan:
-    successors: graphs.Adjacency
+    dag: Dag
 
     @staticmethod
-    def suits(successors: graphs.Adjacency) -> bool:
+    def suits(dag: Dag) -> bool:
         """Whether a connected poset is a tree."""
-        return sum(map(len, successors)) == len(successors) - 1
+        return sum(map(len, dag)) == len(dag) - 1
 
     @property
     def seconds(self) -> float:
-        return 2e-7 * len(self.successors) ** 2
+        return 2e-7 * len(self.dag) ** 2
 
     def integer_seconds(self, log_count: float) -> float:
         return self.seconds * (1 + (log_count / 600) ** 2)
@@ -47,8 +47,8 @@ class TreePlan:
             return round(self._count())
 
     def _count(self) -> Decimal:
-        size = len(self.successors)
-        neighbours = graphs.undirected(self.successors)
+        size = len(self.dag)
+        neighbours = self.dag.neighbours
         parent, order = {0: -1}, [0]
         for node in order:
             children = [other for other in neighbours[node] if other != parent[node]]

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._graphs import graphs
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.ideals import IdealPlan
@@ -30,7 +29,7 @@ class Walk:
         self._table = _joined(component, plan)
         in_core = [core.kept[node] for chain in plan.chains for node in chain]
         row_of = {node: row for row, node in enumerate(in_core)}
-        neighbours = graphs.undirected(core.source)
+        neighbours = core.source.neighbours
         leaves = [node for node in range(core.whole_size) if node not in row_of]
         low, high = ([v for v in leaves if bool(core.source[v]) == is_low] for is_low in (1, 0))
         self._low_covers, self._high_covers = (
@@ -41,21 +40,21 @@ class Walk:
         self._elements = np.array(component.elements, np.int32)[[*in_core, *high, *low]]
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.int32]:
-        """`[samples, places]`."""
+        """`[samples, positions]`."""
         steps = np.array(list(self._steps(samples, rng)))[::-1].T
-        places = np.argsort(steps, axis=1, kind="stable")
+        positions = np.argsort(steps, axis=1, kind="stable")
         for same in self._twins:
-            places[:, same] = rng.permuted(places[:, same], axis=1)
+            positions[:, same] = rng.permuted(positions[:, same], axis=1)
         if self._high_covers:
-            self._name_high_leaves(places, rng)
+            self._name_high_leaves(positions, rng)
         if self._low_covers:
-            places = self._with_low_leaves(places, rng)
-        orders = np.empty(places.shape, np.int32)
-        np.put_along_axis(orders, places, self._elements, axis=1)
+            positions = self._with_low_leaves(positions, rng)
+        orders = np.empty(positions.shape, np.int32)
+        np.put_along_axis(orders, positions, self._elements, axis=1)
         return orders[:, ::-1] if self._plan.core.is_dual else orders
 
     def _steps(self, samples: int, rng: np.random.Generator) -> Iterator[NDArray[np.uint8]]:
-        """For each place from the last, the chain of its element, or one more for a high leaf."""
+        """For each position from the last, its element's chain, or one more for a high leaf."""
         (below, value, free), numbers = self._table, self._plan.floats
         chains, stages = len(self._plan.chains), self._plan.core.stages
         ideal, stage = np.full(samples, len(below) - 1), np.full(samples, stages - 1)
@@ -76,37 +75,37 @@ class Walk:
             progress.advance()
             yield step
 
-    def _name_high_leaves(self, places: NDArray[np.intp], rng: np.random.Generator) -> None:
-        """The leaf that is free last picks among the places after its covers, and so on."""
-        first, rows = len(self._plan.core.kept), np.arange(len(places))
-        floors = np.column_stack([places[:, own].max(axis=1) for own in self._high_covers])
+    def _name_high_leaves(self, positions: NDArray[np.intp], rng: np.random.Generator) -> None:
+        """The leaf that is free last picks among the positions after its covers, and so on."""
+        first, rows = len(self._plan.core.kept), np.arange(len(positions))
+        floors = np.column_stack([positions[:, own].max(axis=1) for own in self._high_covers])
         leaves, slots = (
             np.argsort(-floors, axis=1, kind="stable"),
-            places[:, : first - 1 : -1].copy(),
+            positions[:, : first - 1 : -1].copy(),
         )
-        # How many of the places for leaves come after each place.
-        after = np.zeros(places.shape, np.int32)
+        # How many of the positions for leaves come after each position.
+        after = np.zeros(positions.shape, np.int32)
         np.put_along_axis(after, slots, 1, axis=1)
         after = slots.shape[1] - after.cumsum(axis=1, dtype=np.int32)
         for taken, leaf in enumerate(leaves.T):
             picked = rng.integers(taken, after[rows, floors[rows, leaf]])
-            places[rows, first + leaf] = slots[rows, picked]
+            positions[rows, first + leaf] = slots[rows, picked]
             slots[rows, picked] = slots[:, taken]
 
-    def _with_low_leaves(self, places: NDArray[np.intp], rng: np.random.Generator) -> NDArray:
+    def _with_low_leaves(self, positions: NDArray[np.intp], rng: np.random.Generator) -> NDArray:
         """The leaf that is due first is inserted anywhere before its covers, and so on."""
-        ceilings = np.column_stack([places[:, own].min(axis=1) for own in self._low_covers])
+        ceilings = np.column_stack([positions[:, own].min(axis=1) for own in self._low_covers])
         leaves, count = np.argsort(ceilings, axis=1, kind="stable"), ceilings.shape[1]
         gaps = np.take_along_axis(ceilings, leaves, axis=1) + np.arange(1, count + 1)
         inserted = rng.integers(gaps).T.astype(np.int32, order="C")
         for later in range(1, count):
             inserted[:later] += inserted[:later] >= inserted[later]
             progress.advance()
-        is_left = np.ones((len(places), places.shape[1] + count), bool)
+        is_left = np.ones((len(positions), positions.shape[1] + count), bool)
         np.put_along_axis(is_left, inserted.T, False, axis=1)
         np.put_along_axis(ceilings, leaves, inserted.T, axis=1)
-        left = is_left.nonzero()[1].reshape(places.shape)
-        return np.hstack([np.take_along_axis(left, places, axis=1), ceilings])
+        left = is_left.nonzero()[1].reshape(positions.shape)
+        return np.hstack([np.take_along_axis(left, positions, axis=1), ceilings])
 
 
 def _joined(component: Component, plan: IdealPlan) -> KeptLayer:

@@ -1,4 +1,4 @@
-"""An accelerator's layout of constraints: a colour class at a time, with dense neighbour tables.
+"""An accelerator's layout of constraints: a colour class at a time, with dense neighbour table.
 
 The rows of a class are sorted by falling degree, so the k-th neighbours exist for a prefix of them.
 A tier is the table of some values of k, and is only as high as that prefix. A few elements of high
@@ -17,7 +17,7 @@ from jax import Array, lax
 
 from jaxdag._runtime.indexing import at, gather
 from jaxdag._runtime.loops import fori
-from jaxdag.orders.polytope.edges import Block, Edges, Radius, State, Walls
+from jaxdag.orders.polytope.edges import Block, Edges, NeighbourBounds, Radius, State
 
 _MOST_UNROLLED = 4  # a wider tier is a reduction, which costs a launch but compiles quickly
 
@@ -30,8 +30,8 @@ class Tier(NamedTuple):
     is_upper: Array
     is_hard: Array | None
 
-    def walls(self, points: Array, top: Array, radius: Radius) -> list[Array]:
-        """For one block's `[fan, rows]`: the fields of `Walls`, the last two if edges are hard."""
+    def bounds(self, points: Array, top: Array, radius: Radius) -> list[Array]:
+        """For one block's `[fan, rows]`: the soft bounds, and the hard ones if it has any."""
         slack, is_hard = self.slack, False if self.is_hard is None else self.is_hard
         if radius is not None:
             slack = jnp.where(is_hard, slack, lax.min(slack + radius(self.rows), top))
@@ -41,18 +41,18 @@ class Tier(NamedTuple):
         # An edge of another kind gets so much slack that it constrains nothing.
         slacks = [jnp.where(kind, slack, top)[..., None, None] for kind in kinds]
 
-        def bounds(columns: int | slice) -> list[Array]:
+        def offered(columns: int | slice) -> list[Array]:
             found = gather(points, self.rows[columns])
             return [
                 found + s[columns] if k % 2 else found - s[columns] for k, s in enumerate(slacks)
             ]
 
         if len(self.rows) <= _MOST_UNROLLED:
-            return functools.reduce(_nearer, map(bounds, range(len(self.rows))))
-        return lax.reduce(bounds(slice(None)), _no_walls(top)[: len(kinds)], _nearer, [0])
+            return functools.reduce(_nearer, map(offered, range(len(self.rows))))
+        return lax.reduce(offered(slice(None)), _no_bounds(top)[: len(kinds)], _nearer, [0])
 
 
-class BlockTables(NamedTuple):
+class BlockTable(NamedTuple):
     groups: tuple[tuple[Tier, ...], ...]
     """Runs of blocks of one shape, each as its tiers from the highest to the lowest."""
     size: Array
@@ -109,23 +109,23 @@ class BlockTables(NamedTuple):
     def _block(self, tiers: Sequence[Tier], first: int, index: Array) -> Block:
         rows = tiers[0].rows.shape[2]
 
-        def walls(points: Array, radius: Radius) -> Walls:
-            found = _no_walls(self.top)
+        def bounds(points: Array, radius: Radius) -> NeighbourBounds:
+            found = _no_bounds(self.top)
             for tier in tiers:
-                own = jax.tree.map(lambda table: at(table, index), tier).walls(
+                own = jax.tree.map(lambda table: at(table, index), tier).bounds(
                     points, self.top, radius
                 )
                 below = [(0, rows - len(own[0]), 0), (0, 0, 0), (0, 0, 0)]
                 own = [
-                    lax.pad(*pair, below) for pair in zip(own, _no_walls(self.top), strict=False)
+                    lax.pad(*pair, below) for pair in zip(own, _no_bounds(self.top), strict=False)
                 ]
                 found[: len(own)] = _nearer(own, found)
-            return Walls(*found)
+            return NeighbourBounds(*found)
 
-        return Block(first + index * rows, rows, walls, is_wide=True)
+        return Block(first + index * rows, rows, bounds, is_wide=True)
 
 
-def _no_walls(top: Array) -> list[Array]:
+def _no_bounds(top: Array) -> list[Array]:
     return [jnp.zeros_like(top), top] * 2
 
 

@@ -13,12 +13,12 @@ from jaxdag._runtime import placement
 from jaxdag._runtime.devices import OnEachDevice
 from jaxdag._runtime.hardware import Device
 from jaxdag._runtime.shapes import padded, rounded_up
-from jaxdag.orders.polytope.blocks import BlockTables
+from jaxdag.orders.polytope.blocks import BlockTable
 from jaxdag.orders.polytope.edges import Edges
 from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.polytope.rows import RowTables
+from jaxdag.orders.polytope.rows import RowTable
 
-Tables = RowTables | BlockTables
+NeighbourTable = RowTable | BlockTable
 
 Blocks = Literal["fitted", "shared", "rows"]
 """The shapes on an accelerator: fitted to the poset, rounded up so that a series of posets shares
@@ -41,8 +41,8 @@ class Constraints:
     device: Device
     lanes: int
     """The replicas in a batch."""
-    tables: OnEachDevice
-    """Holds `Tables`."""
+    table: OnEachDevice
+    """Holds `NeighbourTable`."""
     row_of: NDArray[np.intp]
     """The row of a state that holds each element's coordinate."""
     height: int
@@ -92,20 +92,18 @@ class Constraints:
             np.tile(slacks, copies),
             None if hard is None else np.tile(np.broadcast_to(hard, len(pairs)), copies),
         )
-        tables: Tables
+        table: NeighbourTable
         if not device.is_accelerator:
-            tables, height = RowTables.of(ends, copies * rows, top)
+            table, height = RowTable.of(ends, copies * rows, top)
         elif blocks == "fitted":
-            tables = BlockTables.of_classes(ends, [*map(len, classes)] * copies, top)
+            table = BlockTable.of_classes(ends, [*map(len, classes)] * copies, top)
             height = copies * rows
         else:
             fan = padded(np.bincount(ends.owner, minlength=1).max(), 4, 4)
             height = stride * padded(copies * rows // stride, 4, 2)
-            tables = BlockTables.of_shape(ends, copies * rows, (height // stride, fan, stride), top)
+            table = BlockTable.of_shape(ends, copies * rows, (height // stride, fan, stride), top)
         lanes = device.lanes(LANES_IN_CACHE, size if blocks == "fitted" else height, wanted)
-        return cls(
-            lattice, device, lanes, OnEachDevice(tables), row_of, height, copies * len(pairs)
-        )
+        return cls(lattice, device, lanes, OnEachDevice(table), row_of, height, copies * len(pairs))
 
     @property
     def size(self) -> int:

@@ -43,7 +43,7 @@ class Edges(NamedTuple):
         return rank
 
 
-class Walls(NamedTuple):
+class NeighbourBounds(NamedTuple):
     """The bounds that a block's neighbours put on it: `[rows, copies, lanes]`, or scalars."""
 
     low: Array
@@ -62,7 +62,7 @@ class Block(NamedTuple):
 
     first: Array
     rows: int
-    walls: Callable[[Array, Radius], Walls]
+    bounds: Callable[[Array, Radius], NeighbourBounds]
     """From the points and the neighbours' radii."""
     is_wide: bool = False
     """Whether it is a part of an accelerator's sweep, whose random words come from a counter."""

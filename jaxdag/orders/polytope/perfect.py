@@ -5,6 +5,7 @@ first digits of those numbers are drawn, so whatever they settle is exactly what
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._numerics.coupling import Epochs, from_the_past
+from jaxdag._numerics.coupling import from_the_past
 from jaxdag._runtime import placement
 from jaxdag._runtime.compiling import where_the_data_is
 from jaxdag._runtime.shapes import rounded_up
@@ -37,19 +38,19 @@ def settled_bounds(
     """
     streams, previous = constraints.lattice.streams, None
 
-    def attempt(epochs: Epochs) -> Bounds | None:
+    def start() -> Bounds:
+        return Bounds(constraints, chain, streams=streams, is_strict=True)
+
+    def is_settled(bounds: Bounds) -> bool:
         nonlocal streams, previous
-        bounds = Bounds(constraints, chain, streams=streams, is_strict=True)
-        for epoch_rng, length in epochs:
-            bounds.run(epoch_rng, length, lane_slack)
         if are_settled(bounds):
-            return bounds
+            return True
         # If an earlier start changed nothing, a draw may hinge on digits that were not drawn.
         streams += previous is not None and bool(_are_equal(bounds.points, previous))
         previous = bounds.points
-        return None
+        return False
 
-    return from_the_past(attempt, rng, sweeps)
+    return from_the_past(start, partial(Bounds.run, lane_slack=lane_slack), is_settled, rng, sweeps)
 
 
 def trial_coalescence(constraints: Constraints, rng: np.random.Generator) -> tuple[int, Any]:

@@ -6,7 +6,7 @@ Their state stays on the device.
 import math
 from collections.abc import Iterator, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -18,7 +18,7 @@ from jaxdag._runtime import progress
 from jaxdag._runtime.compiling import as_one_function, compiled, where_the_data_is
 from jaxdag._runtime.loops import Fixed, Steps
 from jaxdag.orders.polytope import sweep
-from jaxdag.orders.polytope.constraints import MOST_SWEEPS_PER_CALL, Constraints, Tables
+from jaxdag.orders.polytope.constraints import MOST_SWEEPS_PER_CALL, Constraints, NeighbourTable
 from jaxdag.orders.polytope.sweep import Chains, Coupling, Radii
 
 
@@ -48,8 +48,8 @@ class Bounds:
         self.points: Any = _spread(column, np.zeros(constraints.pairs, bool))
         """`[rows, 2, pairs]`, with the lower bound first."""
 
-    def run(self, rng: np.random.Generator, sweeps: int, lane_slack: ArrayLike = 0) -> None:
-        """The same `rng` gives the same draws, with as many further digits as `streams` adds."""
+    def run(self, rng: np.random.Generator, sweeps: int, lane_slack: ArrayLike = 0) -> Self:
+        """Sweeps the bounds. The same `rng` gives the same draws, which more `streams` refine."""
         own = self._constraints
         scan = new_stream(rng, (), np.uint32)
         stream = stream_from(
@@ -61,7 +61,7 @@ class Bounds:
         for calls in _calls(own, sweeps):
             if self._chain == "sweep":
                 chains = _heat_bath(
-                    own.tables.here(), chains, Steps.on(own.device, len(calls)), coupling
+                    own.table.here(), chains, Steps.on(own.device, len(calls)), coupling
                 )
             else:
                 updates, relocate = (
@@ -69,10 +69,11 @@ class Bounds:
                     self._chain == "relocation",
                 )
                 chains, scan = _random_scan(
-                    own.tables.here(), chains, scan, updates, coupling, relocate
+                    own.table.here(), chains, scan, updates, coupling, relocate
                 )
             self.points = jax.block_until_ready(chains.points)
             progress.advance(len(calls) * own.size * 2 * own.pairs)
+        return self
 
     def lowest(self) -> Any:
         """The lower bounds as `[elements, pairs]`, on the device."""
@@ -118,7 +119,7 @@ def anneal(
             Steps.on(path.device, len(calls)),
         )
         chains, history = _anneal(
-            path.tables.here(), chains, history, Radii._make(tables), count, direction
+            path.table.here(), chains, history, Radii._make(tables), count, direction
         )
         jax.block_until_ready(history)
         progress.advance(len(calls) * path.size * path.lanes)
@@ -132,24 +133,34 @@ def _calls(constraints: Constraints, sweeps: int) -> Iterator[range]:
 
 
 @compiled(donate=["chains"])
-def _heat_bath(tables: Tables, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
-    return as_one_function(sweep.heat_bath, sweeps.is_wide)(tables, chains, sweeps, coupling)
+def _heat_bath(table: NeighbourTable, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
+    return as_one_function(sweep.heat_bath, sweeps.is_wide)(table, chains, sweeps, coupling)
 
 
 @compiled(donate=["chains"], static=["relocate"])
 def _random_scan(
-    tables: Tables, chains: Chains, scan: Stream, updates: Steps, coupling: Coupling, relocate: bool
+    table: NeighbourTable,
+    chains: Chains,
+    scan: Stream,
+    updates: Steps,
+    coupling: Coupling,
+    relocate: bool,
 ) -> tuple[Chains, Stream]:
     kernel = as_one_function(lambda *own: sweep.random_scan(*own, relocate), updates.is_wide)  # type: ignore[call-arg]
-    return kernel(tables, chains, scan, updates, coupling)
+    return kernel(table, chains, scan, updates, coupling)
 
 
 @compiled(donate=["chains", "history"])
 def _anneal(
-    tables: Tables, chains: Chains, history: Array, radii: Radii, sweeps: Steps, forward: Fixed
+    table: NeighbourTable,
+    chains: Chains,
+    history: Array,
+    radii: Radii,
+    sweeps: Steps,
+    forward: Fixed,
 ) -> tuple[Chains, Array]:
     kernel = as_one_function(sweep.anneal, sweeps.is_wide)
-    return kernel(tables, chains, history, radii, sweeps, forward.value)
+    return kernel(table, chains, history, radii, sweeps, forward.value)
 
 
 @where_the_data_is

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from jaxdag._runtime.indexing import at
 from jaxdag._runtime.shapes import padded
-from jaxdag.orders.polytope.edges import Block, Edges, Radius, State, Walls
+from jaxdag.orders.polytope.edges import Block, Edges, NeighbourBounds, Radius, State
 
 FEWEST_ROWS = 320  # its multiples fall between the usual sizes, so similar posets share a program
 _FAN = 2
@@ -38,25 +38,25 @@ class NeighbourLists(NamedTuple):
         return cls._make((starts, rows, slack))
 
     def nearest(self, points: Array, row: Array, top: Array, radius: Radius) -> tuple[Array, Array]:
-        """The highest wall below the row and the lowest above it."""
+        """The highest bound below the row and the lowest above it."""
 
         def side(index: Array, start: Array | int, nearer: Callable, shift: Callable) -> Array:
-            def read_slot(slot: Array, wall: Array) -> Array:
+            def read_slot(slot: Array, bound: Array) -> Array:
                 neighbours, slack = at(self.rows, slot), at(self.slack, slot)
                 if radius is not None:
                     slack = lax.min(slack + radius(neighbours), top)
                 for k in range(_FAN):
-                    wall = nearer(wall, shift(at(points, neighbours[k])[None], slack[k]))
-                return wall
+                    bound = nearer(bound, shift(at(points, neighbours[k])[None], slack[k]))
+                return bound
 
-            wall = jnp.full_like(points, start, shape=(1, *points.shape[1:]))
+            bound = jnp.full_like(points, start, shape=(1, *points.shape[1:]))
             first, stop = at(self.starts, index), at(self.starts, index + 1)
-            return lax.fori_loop(first + 1, stop, read_slot, read_slot(first, wall))
+            return lax.fori_loop(first + 1, stop, read_slot, read_slot(first, bound))
 
         return side(2 * row, 0, lax.max, lax.sub), side(2 * row + 1, top, lax.min, lax.add)
 
 
-class RowTables(NamedTuple):
+class RowTable(NamedTuple):
     soft: NeighbourLists
     hard: NeighbourLists | None
     size: Array
@@ -72,13 +72,13 @@ class RowTables(NamedTuple):
         return cls._make((soft, hard, np.int32(size), top)), height
 
     def row(self, index: Array) -> Block:
-        def walls(points: Array, radius: Radius) -> Walls:
+        def bounds(points: Array, radius: Radius) -> NeighbourBounds:
             low, high = self.soft.nearest(points, index, self.top, radius)
             if self.hard is None:
-                return Walls(low, high, jnp.zeros_like(self.top), self.top)
-            return Walls(low, high, *self.hard.nearest(points, index, self.top, None))
+                return NeighbourBounds(low, high, jnp.zeros_like(self.top), self.top)
+            return NeighbourBounds(low, high, *self.hard.nearest(points, index, self.top, None))
 
-        return Block(index, 1, walls)
+        return Block(index, 1, bounds)
 
     def sweep(
         self,

@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxdag._numerics.random_bits import Stream, next_row, next_words, scaled, words_at
 from jaxdag._runtime.indexing import at, put
 from jaxdag._runtime.loops import Steps, if_due, repeat
-from jaxdag.orders.polytope.constraints import Tables
+from jaxdag.orders.polytope.constraints import NeighbourTable
 from jaxdag.orders.polytope.edges import Block
 
 Interval = tuple[Array, Array]
@@ -53,30 +53,35 @@ class Weights(NamedTuple):
     exponent: Array
 
 
-def heat_bath(tables: Tables, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
+def heat_bath(table: NeighbourTable, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
     """Sweeps that keep the uniform law and the order of the copies."""
 
     def sweep(index: Array, chains: Chains, is_due: Any) -> Chains:
         def update(block: Block, chains: Chains) -> Chains:
-            return _resample(tables, block, chains, coupling, (index, is_due), relocate=False)
+            return _resample(table, block, chains, coupling, (index, is_due), relocate=False)
 
-        return tables.sweep(update, chains)
+        return table.sweep(update, chains)
 
     return _counted(repeat(sweeps, sweep, chains), sweeps)
 
 
 def random_scan(
-    tables: Tables, chains: Chains, scan: Stream, updates: Steps, coupling: Coupling, relocate: bool
+    table: NeighbourTable,
+    chains: Chains,
+    scan: Stream,
+    updates: Steps,
+    coupling: Coupling,
+    relocate: bool,
 ) -> tuple[Chains, Stream]:
-    """Redraws random rows, or with `relocate` offers them a place in the whole range.
+    """Redraws random rows, or with `relocate` offers them a position in the whole range.
 
     All replicas share the scalar stream `scan`. Under any sequence of rows they are independent.
     """
 
     def update(index: Array, state: tuple[Chains, Stream], is_due: Any) -> tuple[Chains, Stream]:
         word, scan = next_words(state[1])
-        block = tables.row(scaled([word], tables.size))
-        points, stream = _resample(tables, block, state[0], coupling, (index, is_due), relocate)
+        block = table.row(scaled([word], table.size))
+        points, stream = _resample(table, block, state[0], coupling, (index, is_due), relocate)
         stream, scan = if_due(is_due, (stream, scan), (state[0].stream, state[1]))
         return Chains(points, stream), scan
 
@@ -84,7 +89,7 @@ def random_scan(
 
 
 def anneal(
-    tables: Tables,
+    table: NeighbourTable,
     chains: Chains,
     history: Array,
     radii: Radii,
@@ -103,8 +108,8 @@ def anneal(
 
         def update(block: Block, state: tuple[Chains, Weights]) -> tuple[Chains, Weights]:
             (points, stream), (mantissa, exponent) = state
-            walls = block.walls(points, lambda row: _pick(row < block.first, tight, wide))
-            outer, inner = walls.interval(wide), walls.interval(tight)
+            bounds = block.bounds(points, lambda row: _pick(row < block.first, tight, wide))
+            outer, inner = bounds.interval(wide), bounds.interval(tight)
 
             low, high = (_pick(forward, i, o) for i, o in zip(inner, outer, strict=True))
             drawn, stream = _draw((low, high), stream, block, step)
@@ -133,7 +138,7 @@ def anneal(
 
         chains, before, history = state
         start = Weights(before.mantissa, jnp.zeros_like(before.exponent))
-        chains, gain = tables.sweep(update, (chains, start), forward, (span, rescale))
+        chains, gain = table.sweep(update, (chains, start), forward, (span, rescale))
         total = before.exponent + gain.exponent.sum(axis=0, keepdims=True)
         after = if_due(is_due, Weights(gain.mantissa, total), before)
         return chains, after, put(history, window, jnp.concatenate(after))
@@ -144,7 +149,7 @@ def anneal(
 
 
 def _resample(
-    tables: Tables,
+    table: NeighbourTable,
     block: Block,
     chains: Chains,
     coupling: Coupling,
@@ -152,9 +157,9 @@ def _resample(
     relocate: bool,
 ) -> Chains:
     (points, stream), (index, is_due) = chains, step
-    low, high = block.walls(points, None).interval(coupling.lane_slack[None, None])
+    low, high = block.bounds(points, None).interval(coupling.lane_slack[None, None])
     if relocate:
-        offer, stream = _draw((0 * low, 0 * low + tables.top), stream, block, index)
+        offer, stream = _draw((0 * low, 0 * low + table.top), stream, block, index)
         new = lax.select((low <= offer) & (offer <= high), offer, _read(points, block))
     else:
         new, stream = _draw((low, high), stream, block, index, coupling.rounds_up)

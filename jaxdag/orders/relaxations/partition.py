@@ -4,18 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime import progress
 
 
-def relation_weights(successors: graphs.Adjacency, points: NDArray) -> NDArray[np.float64]:
+def relation_weights(dag: Dag, points: NDArray) -> NDArray[np.float64]:
     """A symmetric matrix of what it costs to drop each relation.
 
     The thesis counts dropped relations alike. A relation matters more the more often its ends
     would swap if they were drawn independently.
     """
-    weights = np.zeros((len(successors),) * 2)
+    weights = np.zeros((len(dag),) * 2)
     shifted = np.roll(points, 1, axis=1)
-    for node, later in enumerate(graphs.descendants(successors)):
+    for node, later in enumerate(dag.descendants):
         others = list(graphs.members(later))
         weights[node, others] = (points[node] > shifted[others]).mean(axis=1) + 1e-3
     return (weights + weights.T) ** 0.6  # a power that did best in trials

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime import progress
-from jaxdag.orders.decomposition import decompose
+from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.factor import Factor
 
@@ -31,36 +32,34 @@ class _Candidate:
         return _Candidate(self.log_volume + other.log_volume, self.edges + other.edges)
 
 
-def log_volume(successors: graphs.Adjacency) -> Factor:
+def log_volume(dag: Dag) -> Factor:
     """ln(count / n!) of such a relaxation, in O(n^2) operations."""
-    whole = decompose(successors)
-    whole.factorials[len(successors)] -= 1
+    tree = Decomposition(dag)
+    tree.factorials[len(dag)] -= 1
     with progress.aside():
-        trees = [TreePlan(part).log_count() for part in whole.parts.elements()]
-    return Factor.product([Factor.of_factorials(whole.factorials), *trees])
+        trees = [TreePlan(part).log_count() for part, copies in tree.parts.items() for _ in copies]
+    return Factor.product([Factor.of_factorials(tree.factorials), *trees])
 
 
 def closest(
-    successors: graphs.Adjacency,
+    dag: Dag,
     points: NDArray,
     tries: int,
     rng: np.random.Generator,
-) -> list[list[int]]:
+) -> Dag:
     """The covers of the best relaxation found, a forest if `tries` is 0. `points` are typical."""
-    search = _Search(successors, points.mean(axis=1), rng)
-    everything = range(len(successors))
+    search = _Search(dag, points.mean(axis=1), rng)
+    everything = range(len(dag))
     found = [search.best(everything, price) for price in rng.uniform(0, 0.5, tries)]
     best = min(found or [search.forest(everything)], key=lambda candidate: candidate.log_volume)
-    return graphs.transitive_reduction(graphs.adjacency(len(successors), sorted(set(best.edges))))
+    return Dag.from_edges(len(dag), sorted(set(best.edges))).reduction()
 
 
 class _Search:
-    def __init__(
-        self, successors: graphs.Adjacency, place: NDArray, rng: np.random.Generator
-    ) -> None:
-        self._above = graphs.descendants(successors)
-        self._below = graphs.ancestors(successors)
-        self._place, self._rng = place, rng
+    def __init__(self, dag: Dag, mean: NDArray, rng: np.random.Generator) -> None:
+        self._dag, self._above = dag, dag.descendants
+        self._below = dag.ancestors
+        self._mean, self._rng = mean, rng
 
     def best(self, nodes: Sequence[int], price: float) -> _Candidate:
         """Peels off pairs of sets in series, and spans the rest by a forest where that is best.
@@ -103,17 +102,17 @@ class _Search:
 
     def forest(self, nodes: Sequence[int]) -> _Candidate:
         """Keeps the covers whose ends lie closest and close no cycle, or first some long chains."""
-        covers = graphs.induced_covers(self._above, nodes)
-        pairs, place = graphs.edge_array(covers), self._place[list(nodes)]
-        gaps = (place[pairs[:, 1]] - place[pairs[:, 0]]) * self._rng.uniform(0.85, 1, len(pairs))
+        covers = self._dag.subposet(nodes)
+        pairs, mean = covers.edges, self._mean[list(nodes)]
+        gaps = (mean[pairs[:, 1]] - mean[pairs[:, 0]]) * self._rng.uniform(0.85, 1, len(pairs))
         by_gap = pairs[np.argsort(gaps)].tolist()
         preferences = [by_gap]
-        if len(pairs) >= len(nodes) and graphs.height(covers) ** 2 > max(4, len(nodes) / 4):
+        if len(pairs) >= len(nodes) and covers.height**2 > max(4, len(nodes) / 4):
             preferences.append([*_long_chains(covers, self._rng), *by_gap])
 
         def spanned(edges: list[list[int]]) -> _Candidate:
             kept = _cut_up(len(nodes), graphs.spanning_edges(len(nodes), edges))
-            volume = log_volume(graphs.adjacency(len(nodes), kept))
+            volume = log_volume(Dag.from_edges(len(nodes), kept))
             return _Candidate(volume.log_value, [(nodes[a], nodes[b]) for a, b in kept])
 
         return min(map(spanned, preferences), key=lambda candidate: candidate.log_volume)
@@ -121,7 +120,7 @@ class _Search:
 
 def _cut_up(size: int, edges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Cuts off each branch of the forest as soon as it is large."""
-    neighbours, kept = graphs.undirected(graphs.adjacency(size, edges)), set(edges)
+    neighbours, kept = Dag.from_edges(size, edges).neighbours, set(edges)
     left, weight = list(map(len, neighbours)), [1] * size
     leaves = [node for node in range(size) if left[node] == 1]
     for node in leaves:
@@ -138,7 +137,7 @@ def _cut_up(size: int, edges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return sorted(kept)
 
 
-def _long_chains(covers: graphs.Adjacency, rng: np.random.Generator) -> Iterator[list[int]]:
+def _long_chains(covers: Dag, rng: np.random.Generator) -> Iterator[list[int]]:
     """The links of a longest chain, of a longest among the other elements, and so on."""
     worth = (1 + rng.random(len(covers)) / len(covers)).tolist()  # 0 once taken
     while True:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime.records import Record
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
@@ -27,27 +27,33 @@ class Relaxation:
     volume: Factor
 
     @classmethod
-    def cube(cls, parts: Sequence[graphs.Adjacency]) -> Self:
-        poset = graphs.side_by_side(parts)
-        return cls(len(poset), graphs.edge_array([]), graphs.edge_array(poset), Factor.around([]))
+    def cube(cls, parts: Sequence[Dag]) -> Self:
+        poset = Dag.side_by_side(parts)
+        return cls(len(poset), Dag().edges, poset.edges, Factor.around([]))
 
     @classmethod
-    def search(cls, parts: Sequence[graphs.Adjacency], tries: int, job: Job) -> Self:
+    def search(cls, parts: Sequence[Dag], tries: int, job: Job) -> Self:
         """The best of a forest and of `tries` series-parallel relaxations."""
         own = job.branch()
 
         def found() -> Record:
-            relaxed = graphs.side_by_side(
+            relaxed = Dag.side_by_side(
                 polynomial.closest(part, typical_points(part, own.rng), tries, own.rng)
                 for part in parts
             )
             volume = polynomial.log_volume(relaxed)
-            return graphs.edge_array(relaxed), volume.log_value, volume.log_lower, volume.log_upper
+            return relaxed.edges, volume.log_value, volume.log_lower, volume.log_upper
 
-        kept, *volume = job.run.keep("relaxation", found)
-        edges = graphs.edge_array(poset := graphs.side_by_side(parts))
+        kept, *volume = job.decide("relaxation", found)
+        poset = Dag.side_by_side(parts)
+        edges = poset.edges
         is_kept = np.isin(edges @ [len(poset), 1], kept @ [len(poset), 1])
         return cls(len(poset), kept, edges[~is_kept], Factor(*volume))
+
+    def by_index(self) -> tuple[tuple, tuple, tuple]:
+        """The elements, the kept relations and the dropped ones, as tuples."""
+        kept, dropped = (tuple(map(tuple, own.tolist())) for own in (self.kept, self.dropped))
+        return tuple(range(self.size)), kept, dropped
 
     def path(self, lattice: Lattice, wanted: float) -> Constraints:
         """The kept relations as hard edges and the dropped ones as soft, for `wanted` replicas."""

@@ -9,7 +9,6 @@ import pytest
 from scipy import stats
 
 from jaxdag import CycleError, InputError
-from jaxdag._graphs import graphs
 from jaxdag._runtime.hardware import CPU, H100
 from jaxdag.orders.families import random_dag
 from jaxdag.orders.polytope import sweep
@@ -17,7 +16,7 @@ from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.perfect import settled_bounds
 from jaxdag.orders.polytope.replicas import Bounds, anneal
-from jaxdag.orders.polytope.rows import RowTables
+from jaxdag.orders.polytope.rows import RowTable
 from tests.reference import FIGURE_3_1, assert_uniform, assert_uniform_orders
 
 DIAMOND = [(0, 1), (0, 2), (0, 3), (1, 3), (2, 3)]
@@ -133,9 +132,9 @@ def test_points_are_even_on_the_finest_lattice(layout):
 def test_both_layouts_apply_the_same_rule(monkeypatch):
     """Given the same words for each row, a colour class at a time is the same as row by row."""
     poset, lattice, found = random_dag(60, 9, key=3), Lattice(24), []
-    edges = np.vstack([graphs.edge_array(poset._successors), [(0, v) for v in range(20, 60)]])
+    edges = np.vstack([poset.dag.edges, [(0, v) for v in range(20, 60)]])
     monkeypatch.setattr(
-        RowTables, "row", lambda *a, row=RowTables.row: row(*a)._replace(is_wide=True)
+        RowTable, "row", lambda *a, row=RowTable.row: row(*a)._replace(is_wide=True)
     )
     jax.clear_caches()
     for device in CPU, H100:

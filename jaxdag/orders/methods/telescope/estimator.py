@@ -10,23 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._errors import TooLargeError
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.stopping import RateProduct, trials_until
 from jaxdag._results import Work
 from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
-from jaxdag.orders.decomposition import decompose
+from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.factor import Factor
-from jaxdag.orders.job import Job
-from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.telescope.samplers import Source
-from jaxdag.orders.telescope.sorting import (
+from jaxdag.orders.job import Estimates, Job
+from jaxdag.orders.methods.telescope import Telescope
+from jaxdag.orders.methods.telescope.samplers import Source
+from jaxdag.orders.methods.telescope.sorting import (
     Comparison,
     from_arrays,
     is_chain,
     partition_step,
     to_arrays,
 )
+from jaxdag.orders.polytope.lattice import Lattice
 
 _MOST_ELEMENTS = 1024  # of a part; all its intermediate posets are kept
 _PILOT_SAMPLES = 192
@@ -34,56 +35,63 @@ _SWAP_SHARE = 1 / 32  # of delta, spread over more samples than any run can draw
 _MOST_SAMPLES = 2.0**50
 
 
-def estimate(parts: Sequence[graphs.Adjacency], job: Job) -> Factor:
+def estimates(method: Telescope, parts: Sequence[Dag], job: Job) -> Estimates:
+    """Each comparison keeps a share p of the extensions until one is left, so the count is 1 / ∏ p.
+
+    Each round samples every p afresh, and `RateProduct` makes a confidence sequence of them.
+    """
     if max(map(len, parts)) > _MOST_ELEMENTS:
         raise TooLargeError(
             f"a telescope takes at most {_MOST_ELEMENTS} elements: use method 'auto'"
         )
     log_distance = math.log(job.delta) + math.log(_SWAP_SHARE / _MOST_SAMPLES)
-    source = Source(job.options.sampler, Lattice(16), log_distance)
-    factorials, *fields = job.run.keep("comparisons", partial(_sort, parts, source, job.branch()))
+    source = Source(method.sampler, Lattice(16), log_distance)
+    factorials, *fields = job.decide(
+        "comparisons", partial(_sort, method, parts, source, job.branch())
+    )
     known, comparisons = Factor.of_factorials(dict(factorials.tolist())), from_arrays(*fields)
 
-    sizes = [len(comparison.successors) for comparison in comparisons]
+    sizes = [len(comparison.dag) for comparison in comparisons]
     source = replace(source, lattice=Lattice.fine(sizes, job.log_error))
     bias = source.lattice.log_bias(sizes)
-    product = RateProduct(job.delta * (1 - _SWAP_SHARE * (job.options.sampler == "swap")))
+    product = RateProduct(job.delta * (1 - _SWAP_SHARE * (method.sampler == "swap")))
     failure_rates, samples = sum(1 - comparison.guess for comparison in comparisons), 0
 
-    def so_far() -> Factor:
-        lower, upper = product.interval()
-        return Factor.product([known, Factor.between(lower - bias, upper + bias)])
-
-    job.offer(so_far)
     while plan := product.next_round(failure_rates, job.log_error - bias - known.radius):
-        name = f"round from {samples}"
-        successes, order = job.run.keep(f"plan of {name}", partial(tuple, plan))
-        progress.expect_items(sum(size**2 for size in sizes))
-        task = partial(_trials, source, successes)
-        trials = [n for (n,) in job.run.spread(name, task, comparisons, job.rng)]
+        trials, successes, order = _round(f"round from {samples}", plan, source, comparisons, job)
         product.add(trials, successes, order)
         failure_rates, samples = sum(1 - successes / n for n in trials), samples + sum(trials)
+        lower, upper = product.interval()
+        rates = Factor(product.estimate(), lower - bias, upper + bias, Work(samples=samples))
+        yield Factor.product([known, rates])
 
-    work = Work(updates=progress.done(), samples=samples)
-    return replace(so_far(), log_value=known.log_value + product.estimate(), work=work)
+
+def _round(
+    name: str, plan: tuple[int, int], source: Source, comparisons: list[Comparison], job: Job
+) -> tuple[list[int], int, int]:
+    """The trials that each comparison takes for the planned successes, and the plan."""
+    successes, order = job.decide(f"plan of {name}", lambda: plan)
+    progress.expect_items(sum(len(comparison.dag) ** 2 for comparison in comparisons))
+    found = job.draw_all(name, partial(_trials, source, successes), comparisons)
+    return [trials for (trials,) in found], successes, order
 
 
-def _sort(parts: Sequence[graphs.Adjacency], source: Source, job: Job) -> Record:
+def _sort(method: Telescope, parts: Sequence[Dag], source: Source, job: Job) -> Record:
     """The factorials that decomposition splits off between the comparisons, and then those."""
 
-    def draw(successors: graphs.Adjacency) -> NDArray:
-        return next(source.positions(successors, job.rng, _PILOT_SAMPLES))
+    def draw(dag: Dag) -> NDArray:
+        return next(source.positions(dag, job.rng, _PILOT_SAMPLES))
 
     comparisons: list[Comparison] = []
     factorials: Counter[int] = Counter()
     pending = list(parts)
     while pending:
-        more, poset = partition_step(pending.pop(), job.options.pivot, draw, job.rng)
+        more, poset = partition_step(pending.pop(), method.pivot, draw, job.rng)
         comparisons += more
-        if job.options.method == "telescope":
-            pieces = decompose(poset)
+        if method.decomposed:
+            pieces = Decomposition(poset)
             factorials.update(pieces.factorials)
-            pending += pieces.parts.elements()
+            pending += [part for part, copies in pieces.parts.items() for _ in copies]
         elif not is_chain(poset):
             pending.append(poset)
     return np.array(list(factorials.items()), int).reshape(-1, 2), *to_arrays(comparisons)
@@ -94,7 +102,7 @@ def _trials(
 ) -> tuple[int]:
     pair = comparison.lower, comparison.upper
     wanted = math.ceil(1.1 * successes / comparison.guess)
-    outcomes = source.comparisons(comparison.successors, pair, rng, wanted)
+    outcomes = source.comparisons(comparison.dag, pair, rng, wanted)
     trials = trials_until(successes, lambda _: next(outcomes))
-    progress.tick(len(comparison.successors) ** 2)
+    progress.tick(len(comparison.dag) ** 2)
     return (trials,)

@@ -14,15 +14,17 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxdag._numerics.random_bits import Stream, hashed, random_words
+from jaxdag._numerics.coupling import Past
+from jaxdag._numerics.random_bits import random_words
 from jaxdag._runtime import progress
 from jaxdag._runtime.compiling import as_one_function, compiled
 from jaxdag._runtime.indexing import gather, put
 from jaxdag._runtime.loops import Steps, repeat_while
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.polytope import sweep
-from jaxdag.orders.polytope.constraints import Constraints, Tables
+from jaxdag.orders.polytope.constraints import Constraints, NeighbourTable
 from jaxdag.orders.polytope.edges import Block
+from jaxdag.orders.polytope.lanes import Epochs
 from jaxdag.orders.polytope.replicas import extremes
 
 _BANDS = 12  # ranges of levels that share a guess of how far back to start
@@ -43,12 +45,9 @@ class Ladder:
 class _Setting(NamedTuple):
     """What stays the same throughout a task."""
 
-    tables: Tables
-    extremes: Array  # [rows, 2, 1]
+    epochs: Epochs
     levels: Array  # padded with the last
     top: Array  # the index of the last level, as a float
-    key: Array  # [2], uint32
-    sweeps: Steps
 
 
 class _Pool(NamedTuple):
@@ -60,9 +59,7 @@ class _Pool(NamedTuple):
     """The run asks for a point below this level."""
     sample: Array
     """The number of the lane's current sample, from which its random numbers follow."""
-    depth: Array
-    """The epochs before time 0 at which the current attempt started."""
-    left: Array
+    past: Past
     waiting: Array  # the runs that no lane has started
     depth_guess: Array  # [bands + 1]
 
@@ -73,15 +70,9 @@ def run_lengths(
     """The length of each run, and how many of their steps ended in each level."""
     own, lanes, top = ladder.constraints, ladder.constraints.pairs, len(ladder.levels) - 1.0
     levels = np.pad(ladder.levels, (0, padded(top + 1, 1024, 8) - len(ladder.levels)), "edge")
-    arrays = (
-        extremes(own),
-        levels.astype(own.lattice.dtype),
-        np.float64(top),
-        random_words(rng, (2,), np.uint32),
-    )
-    setting = _Setting._make(
-        (own.tables.here(), *arrays, Steps.fixed(own.device, ladder.epoch_sweeps))
-    )
+    key, sweeps = random_words(rng, (2,), np.uint32), Steps.fixed(own.device, ladder.epoch_sweeps)
+    shared = Epochs._make((own.table.here(), extremes(own), key, sweeps))
+    setting = _Setting._make((shared, levels.astype(own.lattice.dtype), np.float64(top)))
     block = math.ceil(own.device.steps_per_sync / ladder.epoch_sweeps)
     count = min(math.ceil(own.sweeps_per_call / ladder.epoch_sweeps), _MOST_EPOCHS_PER_CALL - block)
     epochs, depth = Steps(np.int32(rounded_up(count, block)), block), np.full(lanes, 4, np.int32)
@@ -89,7 +80,7 @@ def run_lengths(
         (
             np.zeros((own.height, 2, lanes), own.lattice.dtype),
             *(np.arange(lanes) < runs, np.full(lanes, top), np.zeros(lanes, np.uint32)),
-            *(depth, depth, np.int32(max(runs - lanes, 0)), np.full(_BANDS + 1, 4.0)),
+            *(Past.starting(depth), np.int32(max(runs - lanes, 0)), np.full(_BANDS + 1, 4.0)),
         )
     )
 
@@ -99,9 +90,9 @@ def run_lengths(
         progress.tick(tally.add(np.asarray(events)[: int(done)]))
         progress.advance(int(done) * ladder.epoch_sweeps * own.size * 2 * lanes)
         # A sample that stays open however far back it starts hinges on digits that were not drawn.
-        depth, guess = np.array(pool.depth), np.asarray(pool.depth_guess)
+        depth, guess = np.array(pool.past.depth), np.asarray(pool.depth_guess)
         if depth.max() > guess.max() * _SUSPICIOUS_DEPTH ** (1 + extra_streams):
-            pool, extra_streams = pool._replace(left=depth), extra_streams + 1  # type: ignore[arg-type]
+            pool, extra_streams = pool._replace(past=Past.starting(depth)), extra_streams + 1
     return np.array(tally.lengths, np.int64), tally.visits
 
 
@@ -135,35 +126,23 @@ def _advance(
         start = (pool, jnp.int32(0), nothing)
         return repeat_while(epochs, lambda state: state[0].is_busy.any(), epoch, start)
 
-    return as_one_function(loop, setting.sweeps.is_wide)(setting, pool, epochs)
+    return as_one_function(loop, setting.epochs.sweeps.is_wide)(setting, pool, epochs)
 
 
 def _epoch(setting: _Setting, pool: _Pool, streams: int) -> tuple[_Pool, Array]:
     """Runs each pair of bounds for an epoch, and takes a step of TPA where they give a sample."""
-    lanes, left = jnp.arange(len(pool.height), dtype=np.uint32), pool.left - 1
-    # The first two words give the sample's fraction, and the others seed the epoch's streams.
-    uses = jnp.arange(1 + 2 * streams, dtype=np.uint32)[:, None]
-    sample_key = hashed(list(setting.key), (lanes, pool.sample))
-    high, low = hashed([word[None] for word in sample_key], (left.astype(np.uint32)[None], uses))
-    stream = Stream(high[1::2], low[1::2], high[2::2], np.uint32(1))
-
     ceiling = jnp.ceil(pool.height).astype(np.int32)
     coupling = sweep.Coupling(
         gather(setting.levels, ceiling), jnp.arange(2, dtype=pool.points.dtype)[:, None]
     )
-    points = jnp.where(pool.left == pool.depth, setting.extremes, pool.points)
-    points, _ = sweep.heat_bath(
-        setting.tables, sweep.Chains(points, stream), setting.sweeps, coupling
-    )
+    points, (high, low) = setting.epochs.run(pool.points, pool.past, pool.sample, coupling, streams)
 
-    found, at_most = jnp.searchsorted(setting.levels, _violations(setting.tables, points)).astype(
-        np.int32
-    )
-    has_arrived = pool.is_busy & (left == 0)
+    violations = _violations(setting.epochs.table, points)
+    found, at_most = jnp.searchsorted(setting.levels, violations).astype(np.int32)
+    has_arrived = pool.is_busy & pool.past.is_last
     is_known = has_arrived & (found == jnp.minimum(at_most, ceiling))
-    is_retried = has_arrived & ~is_known
 
-    lowered = found - (high[0] * 2.0**-32 + (low[0] >> 11) * 2.0**-53)
+    lowered = found - (high * 2.0**-32 + (low >> 11) * 2.0**-53)
     steps = is_known & (found > 0) & (lowered <= pool.height)  # a point above the height is redrawn
     ends = is_known & (found == 0)
     height = jnp.where(ends, setting.top, jnp.where(steps, lowered, pool.height))
@@ -172,29 +151,29 @@ def _epoch(setting: _Setting, pool: _Pool, streams: int) -> tuple[_Pool, Array]:
     def band(height: Array) -> Array:
         return (height * (_BANDS / setting.top)).astype(np.int32)
 
-    surprise = jnp.where(has_arrived, is_retried - _RETRY_RATE, 0)
+    surprise = jnp.where(has_arrived, ~is_known - _RETRY_RATE, 0)
     in_band = band(pool.height) == jnp.arange(_BANDS + 1)[:, None]
-    change = (in_band * surprise).sum(axis=1) * min(0.03, 8 / len(lanes))
+    change = (in_band * surprise).sum(axis=1) * min(0.03, 8 / len(height))
     guess = jnp.maximum(pool.depth_guess * jnp.exp(jnp.minimum(change, 0.7)), 0.9)
+    # An idle lane counts as settled, so that its depth does not grow.
+    is_over = is_known | ~pool.is_busy
     fresh = jnp.ceil(gather(guess, band(height))).astype(np.int32)
-    depth = jnp.where(is_known, fresh, jnp.where(is_retried, pool.depth * 3 // 2 + 1, pool.depth))
     return _Pool(
         points,
         pool.is_busy & (~ends | restarts),
         height,
         pool.sample + is_known,
-        depth,
-        jnp.where(left == 0, depth, left),
+        pool.past.following(jnp, is_over, fresh),
         pool.waiting - restarts.sum(dtype=np.int32),
         guess,
     ), jnp.where(steps | ends, found, _NOTHING)
 
 
-def _violations(tables: Tables, points: Array) -> Array:
+def _violations(table: NeighbourTable, points: Array) -> Array:
     """`[2, lanes]`: bounds on the largest x[a] - x[b] over soft edges, between the pair."""
 
     def widen(block: Block, largest: Array) -> Any:
         own = lax.dynamic_slice_in_dim(points, block.first, block.rows)
-        return jnp.maximum(largest, (block.walls(points, None).low - own[:, ::-1]).max(axis=0))
+        return jnp.maximum(largest, (block.bounds(points, None).low - own[:, ::-1]).max(axis=0))
 
-    return tables.sweep(widen, jnp.zeros_like(points[0]))
+    return table.sweep(widen, jnp.zeros_like(points[0]))

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from jaxdag import TooLargeError
-from jaxdag._graphs import graphs
 from jaxdag.orders import Poset, count, families
-from jaxdag.orders.decomposition import decompose
+from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.exact import ideals
 from jaxdag.orders.exact.chains import few_chains
 from jaxdag.orders.exact.core import candidate_cores
@@ -87,7 +86,7 @@ def test_agrees_with_plain_recursion(graph):
 
 @given(dags(12))
 def test_every_candidate_core_gives_the_same_count(graph):
-    for part in decompose(Poset.from_networkx(graph)._successors).parts:
+    for part in Decomposition(Poset.from_networkx(graph).dag).parts:
         expected = count_by_recursion(nx.DiGraph(dict(enumerate(part))))
         for core in candidate_cores(part):
             assert_plan_counts(plan_for(core), expected)
@@ -97,7 +96,7 @@ def test_every_candidate_core_gives_the_same_count(graph):
 def test_both_engines_with_leaves_on_both_sides(engine, most_plain, monkeypatch):
     monkeypatch.setattr(ideals, "MOST_FOR_PLAIN", most_plain)
     poset = families.random_dag(22, 4, key=3)
-    part = max(decompose(poset._successors).parts, key=len)
+    part = max(Decomposition(poset.dag).parts, key=len)
     core = max(candidate_cores(part), key=lambda core: core.stages)
     assert core.stages > 2
     assert_plan_counts(plan_for(core), count_by_recursion(nx.DiGraph(dict(enumerate(part)))))
@@ -110,7 +109,7 @@ def test_masks_of_several_words(engine):
     edges += [((i, c), (i + 1, d)) for i in range(levels - 1) for c in range(width)
               for d in range(width) if (c - d) % width != 1]  # fmt: skip
     graph = nx.DiGraph(edges)
-    plan = ideals.best_plan(candidate_cores(Poset.from_networkx(graph)._successors), math.inf, 1e9)
+    plan = ideals.best_plan(candidate_cores(Poset.from_networkx(graph).dag), math.inf, 1e9)
     assert len(plan.masks.guard) == 2
 
     ways = {(0,) * width: 1}
@@ -173,8 +172,8 @@ def test_long_fences():
 @given(dags(12))
 def test_the_chains_are_as_few_as_the_width(graph):
     graph.add_node("so that it is not empty")
-    successors = Poset.from_networkx(graph)._successors
-    chains, above = few_chains(successors), graphs.descendants(successors)
+    successors = Poset.from_networkx(graph).dag
+    chains, above = few_chains(successors), successors.descendants
     assert sorted(sum(chains, [])) == list(range(len(graph)))
     assert all(above[a] >> b & 1 for chain in chains for a, b in nx.utils.pairwise(chain))
     assert len(chains) == max(map(len, nx.antichains(graph)))
@@ -185,7 +184,7 @@ def test_the_chains_are_as_few_as_the_width(graph):
     [(families.grid(12, 12), math.comb(24, 12)), (families.boolean_lattice(6), 7828354)],
 )
 def test_the_forecast_is_close(poset, expected):
-    total, _ = forecast(poset._successors, few_chains(poset._successors))
+    total, _ = forecast(poset.dag, few_chains(poset.dag))
     assert total == pytest.approx(expected, rel=0.3)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.workers import run_all
-from jaxdag.orders.anneal.schedule import WINDOWS, Schedule, variation
+from jaxdag.orders.methods.anneal.schedule import WINDOWS, Schedule, variation
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.perfect import settled_bounds, trial_coalescence
@@ -17,7 +17,7 @@ from jaxdag.orders.polytope.replicas import anneal
 
 
 @dataclass(frozen=True)
-class End:
+class Endpoint:
     """One end of the path, where runs start from perfect samples."""
 
     constraints: Constraints
@@ -25,7 +25,7 @@ class End:
     """How far back those start."""
 
     @classmethod
-    def of(cls, size: int, edges: NDArray, lattice: Lattice, wanted: float) -> "End":
+    def of(cls, size: int, edges: NDArray, lattice: Lattice, wanted: float) -> "Endpoint":
         return cls(Constraints.build(size, edges, lattice, wanted=wanted))
 
     @property
@@ -60,7 +60,7 @@ def log_weights(
 def pair(
     path: Constraints,
     schedule: Schedule,
-    ends: tuple[End, End],
+    ends: tuple[Endpoint, Endpoint],
     _: object,
     rng: np.random.Generator,
 ) -> Record:

@@ -7,16 +7,16 @@ import pytest
 from scipy import stats
 
 from jaxdag import CycleError, InputError
-from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime.compiling import compiled
 from jaxdag.orders import sample_points, swaps
-from jaxdag.orders.armc.points import TraceBack, trace
-from jaxdag.orders.armc.tables import count_pieces, plan_pieces
+from jaxdag.orders.methods.armc.points import TraceBack, trace
+from jaxdag.orders.methods.armc.tables import count_pieces, plan_pieces
+from jaxdag.orders.methods.telescope.samplers import Source
 from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.telescope.samplers import Source
 from tests.reference import FIGURE_3_1, assert_uniform_orders
 
-POSET = [[2, 3], [3], [4], [], [], []]
+POSET = Dag([[2, 3], [3], [4], [], [], []])
 GRAPH = nx.DiGraph(dict(enumerate(POSET)))
 SAMPLERS = ["sweep", "gibbs", "bounding", "swap"]
 
@@ -80,7 +80,7 @@ def test_the_mixing_bound_holds_for_the_exact_transition_matrix(poset):
     ],
 )
 def test_trace_back_is_uniform_on_the_relaxation(poset, blocks, layout):
-    pieces = plan_pieces(graphs.descendants(poset), blocks, 1e9)
+    pieces = plan_pieces(Dag(poset), blocks, 1e9)
     sampler = TraceBack(count_pieces(pieces, 1e9))
     closed = nx.transitive_closure(nx.DiGraph(dict(enumerate(poset))))
     rng = np.random.default_rng(3)

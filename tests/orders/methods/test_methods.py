@@ -9,8 +9,8 @@ from scipy import stats
 from jaxdag import TimeLimitError, TooLargeError
 from jaxdag._runtime import workers
 from jaxdag.orders import count, families
-from jaxdag.orders.armc import estimator as armc
-from jaxdag.orders.tpa import estimator as tpa
+from jaxdag.orders.methods.armc import search as armc
+from jaxdag.orders.methods.tpa import estimator as tpa
 from tests.reference import FIGURE_3_1, assert_covers
 
 METHODS = ["tpa", "tpa-basic", "armc", "telescope", "telescope-basic"]
@@ -85,6 +85,8 @@ def test_tpa_draws_the_curve_of_volume_against_slack():
     x = np.random.default_rng(0).random((5, 400_000))
     violation = np.max([x[0] - x[1], x[2] - x[1], x[2] - x[3], x[4] - x[3]], axis=0)
     expected = [math.log(np.mean(violation <= slack)) for slack in runs.slacks]
+    assert (sorted(runs.elements), runs.kept) == (list(range(5)), ())
+    assert set(runs.relaxed) == {(0, 1), (2, 1), (2, 3), (4, 3)}
     assert (runs.slacks[0], runs.slacks[-1]) == (0, 1)
     assert runs.log_volumes == pytest.approx(expected, abs=0.05)
     assert runs.log_volumes[-1] - runs.log_volumes[0] == pytest.approx(runs.lengths.mean())

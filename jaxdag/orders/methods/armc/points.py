@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxdag._graphs import graphs
 from jaxdag._numerics.random_bits import Stream, new_stream, next_words
 from jaxdag._runtime import placement
 from jaxdag._runtime.devices import OnEachDevice
@@ -25,7 +24,7 @@ from jaxdag.orders.exact.numbers import Extended, Plain
 _SPARE_ROW, _ROW_OF_ONES = -2, -1  # of the core's rows
 
 
-class Tables(NamedTuple):
+class TraceTables(NamedTuple):
     """Coordinates are kept in rows: the cores chain by chain, then the leaves."""
 
     numbers: Plain | Extended
@@ -46,7 +45,7 @@ def _uniform(stream: Stream) -> tuple[Array, Stream]:
     return ((word >> 12).astype(np.float64) + 0.5) * 2.0**-52, stream
 
 
-def trace(tables: Tables, stream: Stream) -> Array:
+def trace(tables: TraceTables, stream: Stream) -> Array:
     """`[rows, lanes]`. Needs 64-bit types."""
     lanes, chains = jnp.shape(stream.a)[0], tables.below.shape[1]
     core_rows, columns, has_stages = len(tables.start), jnp.arange(lanes), tables.value.shape[1] > 1
@@ -113,12 +112,12 @@ class TraceBack:
         """The random numbers for a batch of samples, out of `wanted` in all."""
         return new_stream(rng, (self._device.lanes(1024, self._rows, wanted),), np.uint64)
 
-    def _lay_out(self, components: Sequence[Component]) -> Tables:
+    def _lay_out(self, components: Sequence[Component]) -> TraceTables:
         cores = [(component, component.plan) for component in components if component.plan]
         numbers = cores[0][1].floats if cores else Plain()
         chains = rounded_up(max((len(plan.masks.unit) for _, plan in cores), default=1), 4)
         stages = max((plan.padded_stages for _, plan in cores), default=1)
-        steps = [len(plan.core.successors) + plan.core.stages - 1 for _, plan in cores]
+        steps = [len(plan.core.dag) + plan.core.stages - 1 for _, plan in cores]
         core_rows = padded(sum(steps) - _SPARE_ROW, 96, 2)
         ideals = 1 + sum(len(layer.below) for component, _ in cores for layer in component.layers)
         capacity = padded(ideals, 2**16 // stages, 8) if ideals * stages < 2**19 else ideals
@@ -137,7 +136,7 @@ class TraceBack:
             elements, source = np.array(component.elements), plan.core.source
             in_rows = [plan.core.kept[node] for chain in plan.chains for node in chain]
             self.row_of[elements[in_rows]] = row + np.arange(len(in_rows))
-            neighbours = graphs.undirected(source)
+            neighbours = source.neighbours
             for leaf in sorted(set(range(len(elements))) - set(in_rows)):
                 covers = self.row_of[elements[neighbours[leaf]]].tolist()
                 leaves.append((elements[leaf], covers, not source[leaf]))
@@ -152,6 +151,6 @@ class TraceBack:
             is_dual[self.row_of[component.elements]] = plan.core.is_dual
         counts = [Fixed.on(self._device, np.int32(count)) for count in (sum(steps), len(leaves))]
         walk = (counts[0], start, chain_ends, counts[1])
-        return Tables._make(
+        return TraceTables._make(
             (numbers, below, value, free, *walk, leaf_covers, leaf_is_high, is_dual)
         )

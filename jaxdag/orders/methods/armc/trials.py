@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from jaxdag._numerics.random_bits import Stream
 from jaxdag._runtime.compiling import compiled
 from jaxdag._runtime.shapes import padded
-from jaxdag.orders.armc.points import Tables, TraceBack, trace
 from jaxdag.orders.exact.kept import Component
+from jaxdag.orders.methods.armc.points import TraceBack, TraceTables, trace
 
 
 @compiled()
-def _obeys(tables: Tables, dropped: Array, stream: Stream) -> Array:
+def _obeys(tables: TraceTables, dropped: Array, stream: Stream) -> Array:
     points = trace(tables, stream)
     return (points[dropped[:, 0]] <= points[dropped[:, 1]]).all(axis=0)
 

@@ -8,7 +8,7 @@ import pytest
 from jaxdag import InputError, TooLargeError
 from jaxdag._runtime import workers
 from jaxdag.orders import Poset, count, families
-from jaxdag.orders.anneal import estimator
+from jaxdag.orders.methods.anneal import rounds
 from jaxdag.orders.polytope.lattice import Lattice
 from tests.reference import assert_covers, hook_length_formula, zigzag_number
 
@@ -26,7 +26,7 @@ def anneal(poset, key=0, **options):
 )
 @pytest.mark.parametrize("relaxed", [False, True])
 def test_coverage_and_bias(poset, relaxed, monkeypatch):
-    monkeypatch.setattr(estimator, "relaxation_pays", lambda *_: relaxed)
+    monkeypatch.setattr(rounds, "relaxation_pays", lambda *_: relaxed)
     expected = count(poset, method="exact").log_count
     results = [anneal(poset, key, delta=0.2) for key in range(100)]
     errors = np.array([result.log_count - expected for result in results])
@@ -76,7 +76,7 @@ def test_a_bad_pilot_only_costs_time(difficulty, monkeypatch):
     def bad_pilot(path, schedule, *_):
         return replace(schedule, knots=np.linspace(schedule.knots[0], 0, 33)), difficulty
 
-    monkeypatch.setattr(estimator, "_pilot", bad_pilot)
+    monkeypatch.setattr(rounds, "_pilot", bad_pilot)
     assert_covers(anneal(GRID, delta=0.001), LOG_GRID)
 
 

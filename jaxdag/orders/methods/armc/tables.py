@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from jaxdag._graphs import graphs
+from jaxdag._graphs.dag import Dag
 from jaxdag._runtime.progress import aside
 from jaxdag.orders.exact.core import low_leaf_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
@@ -13,21 +14,19 @@ Piece = tuple[list[int], IdealPlan | None]
 
 
 def plan_pieces(
-    above: Sequence[int], blocks: Sequence[Sequence[int]], max_memory: float
+    poset: Dag, blocks: Sequence[Sequence[int]], max_memory: float
 ) -> list[Piece] | None:
     """None if the tables are forecast not to fit."""
     pieces: list[Piece] = []
     for block in blocks:
-        covers = graphs.induced_covers(above, block)
+        covers = poset.subposet(block)
         for piece in graphs.components(covers):
             plan = None
             if len(piece) > 1:
-                plan = best_plan(
-                    low_leaf_cores(graphs.restrict(covers, piece)), math.inf, max_memory
-                )
+                plan = best_plan(low_leaf_cores(covers.subgraph(piece)), math.inf, max_memory)
                 if plan is None:
                     return None
-            pieces.append(([block[place] for place in piece], plan))
+            pieces.append(([block[index] for index in piece], plan))
     ideals = sum(plan.ideals for _, plan in pieces if plan)
     return pieces if ideals <= _most_ideals(pieces, max_memory) else None
 

@@ -1,1 +1,0 @@
-"""Two-way annealing: an (epsilon, delta)-approximation that assumes nothing about mixing."""

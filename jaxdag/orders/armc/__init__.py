@@ -1,1 +1,0 @@
-"""Adaptive relaxation Monte Carlo (Talvitie 2019, section 3.2)."""

@@ -1,0 +1,44 @@
+"""The methods that count exactly: always, or wherever that is forecast to be faster."""
+
+import math
+from dataclasses import dataclass
+
+from jaxdag._graphs.dag import Dag
+from jaxdag.orders.exact.core import candidate_cores
+from jaxdag.orders.exact.ideals import best_plan, too_large
+from jaxdag.orders.exact.tree import TreePlan
+from jaxdag.orders.methods.anneal import Anneal
+from jaxdag.orders.methods.base import Accuracy, Estimator, ExactPlan, Method
+
+_START_SECONDS = 0.6  # an estimate has to import JAX and to compile
+
+
+@dataclass(frozen=True)
+class Exact(Method):
+    """Counts every part exactly, or refuses; see docs/exact-counting.md."""
+
+    def exact_plan(self, part: Dag, accuracy: Accuracy, max_memory: float) -> ExactPlan:
+        if (plan := fastest_plan(part, math.inf, max_memory)) is None:
+            raise too_large(len(part), max_memory)
+        return plan
+
+
+@dataclass(frozen=True)
+class Auto(Method):
+    """Counts a part exactly unless the `fallback` is forecast to estimate it sooner."""
+
+    fallback: Estimator = Anneal()
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.fallback
+
+    def exact_plan(self, part: Dag, accuracy: Accuracy, max_memory: float) -> ExactPlan | None:
+        seconds = _START_SECONDS + self.fallback.cost(part, accuracy).core_seconds
+        return fastest_plan(part, seconds, max_memory)
+
+
+def fastest_plan(part: Dag, max_seconds: float, max_memory: float) -> ExactPlan | None:
+    if TreePlan.suits(part) and (tree := TreePlan(part)).seconds <= max_seconds:
+        return tree
+    return best_plan(candidate_cores(part), max_seconds, max_memory)

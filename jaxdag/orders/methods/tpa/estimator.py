@@ -1,0 +1,120 @@
+"""Estimates ln(volume of a relaxation / volume of the poset) by the mean length of TPA runs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxdag._graphs.dag import Dag
+from jaxdag._numerics.stopping import poisson_ceiling, poisson_interval, poisson_runs
+from jaxdag._results import TpaRuns, Work
+from jaxdag._runtime import progress
+from jaxdag.orders.chain_costs import relaxation_sweeps
+from jaxdag.orders.factor import Factor
+from jaxdag.orders.job import Estimates, Job
+from jaxdag.orders.methods.tpa import Tpa
+from jaxdag.orders.methods.tpa.pool import Ladder, run_lengths
+from jaxdag.orders.polytope.lattice import Lattice
+from jaxdag.orders.relaxations.relaxation import Relaxation
+
+_PILOT_SHARE, _PARTIAL_SHARE = 0.02, 0.01  # of delta
+_USUAL_TASKS, _MOST_TASKS = 16, 1024
+_RUNS_PER_LANE = 12  # fewer leave many lanes idle while the last runs finish
+
+
+def estimates(method: Tpa, parts: Sequence[Dag], job: Job) -> Estimates:
+    """A run's length is Poisson, and its mean r is the log ratio of the two volumes.
+
+    A pilot bounds r from above. That fixes a number of runs whose mean is close enough to r.
+    """
+    sizes = [len(part) for part in parts]
+    # Time grows with the square of r, so a long job pays for more tries at a close relaxation.
+    tries = int(np.clip(0.1 / job.log_error**2, 1, 20))
+    relaxation = Relaxation.search(parts, tries, job) if method.relaxed else Relaxation.cube(parts)
+    known = Factor.product([relaxation.volume, Factor.of_factorials(sizes)])
+    lattice = Lattice.fine(sizes, job.log_error)
+    error = lattice.log_bias(sizes) + known.radius
+    sampler = _RunSampler(Dag.side_by_side(parts), relaxation, lattice, job)
+
+    def interval_from(lengths: NDArray) -> Factor:
+        # When a job is stopped may depend on the lengths, so each prefix has its share of delta.
+        share = _PARTIAL_SHARE * job.delta / (_MOST_TASKS + 2)
+        low, high = np.divide(poisson_interval(int(lengths.sum()), share), len(lengths))
+        return Factor.between(known.log_value - high - error, known.log_value - low + error)
+
+    pilot = sampler.pilot()
+    yield interval_from(pilot)
+    ceiling = poisson_ceiling(int(pilot.sum()), _PILOT_SHARE * job.delta) / len(pilot)
+    needed = poisson_runs(
+        ceiling, job.log_error - error, (1 - _PILOT_SHARE - _PARTIAL_SHARE) * job.delta
+    )
+    lengths, visits, levels = sampler.runs(needed, ceiling)
+    if len(lengths) < needed:  # the job was stopped
+        yield interval_from(lengths if len(lengths) else pilot)
+        return
+
+    value = known.log_value - lengths.mean()
+    log_volumes = relaxation.volume.log_value - (visits.sum() - visits.cumsum()) / len(lengths)
+    curve = TpaRuns(lengths, levels / lattice.top, log_volumes, *relaxation.by_index())
+    work = Work(samples=int(lengths.sum()) + len(lengths))
+    yield Factor(value, value - job.log_error, value + job.log_error, work, curve)
+
+
+class _Runs(NamedTuple):
+    lengths: NDArray[np.int64]
+    visits: NDArray[np.int64]
+    """The number of steps that ended in each level."""
+    levels: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class _RunSampler:
+    """Cuts runs into tasks. Each finishes all runs that it starts, lest short ones be favoured."""
+
+    poset: Dag
+    relaxation: Relaxation
+    lattice: Lattice
+    job: Job
+
+    def pilot(self) -> NDArray[np.int64]:
+        ladder = self._ladder(len(self.relaxation.dropped) / 2, 0)
+        ladder, shares = self._plan("pilot", ladder, ladder.constraints.pairs)
+        return _joined(
+            ladder, self.job.draw_all("pilot", partial(run_lengths, ladder), shares)
+        ).lengths
+
+    def runs(self, needed: int, log_ratio: float) -> _Runs:
+        """At least that many, unless the job is stopped."""
+        progress.expect_items(needed)
+        ladder, shares = self._plan("runs", self._ladder(log_ratio, needed), needed)
+        if sum(shares) < needed:  # format 1 planned with no share of delta for a stopped job
+            shares.append(needed - sum(shares))
+        return _joined(ladder, self.job.draw("runs", partial(run_lengths, ladder), shares))
+
+    def _ladder(self, log_ratio: float, runs: int) -> Ladder:
+        levels = _levels(self.lattice.top, len(self.poset), log_ratio)
+        sweeps = round(4 + 1.5 * relaxation_sweeps(self.poset))
+        return Ladder(self.relaxation.path(self.lattice, runs / _RUNS_PER_LANE), levels, sweeps)
+
+    def _plan(self, name: str, ladder: Ladder, runs: int) -> tuple[Ladder, list[int]]:
+        tasks = max(2 * (runs // (2 * _RUNS_PER_LANE * ladder.constraints.pairs)), 1)
+        tasks = min(tasks, max(2 * (tasks // 8), _USUAL_TASKS), _MOST_TASKS)
+        plan = (runs // tasks + (np.arange(tasks) < runs % tasks), ladder.levels)
+        shares, levels = self.job.decide(f"plan of {name}", lambda: plan)
+        return replace(ladder, levels=levels), shares.tolist()
+
+
+def _joined(ladder: Ladder, tasks: list[tuple]) -> _Runs:
+    lengths = np.concatenate([np.zeros(0, np.int64), *(task[0] for task in tasks)])
+    return _Runs(lengths, np.sum([task[1] for task in tasks], axis=0), ladder.levels)
+
+
+def _levels(top: int, size: int, log_ratio: float) -> NDArray[np.int64]:
+    """Slacks, evenly spaced near 0 and geometric above, a quarter of a nat apart at most."""
+    bend = top / (2 * size)
+    count = math.ceil(math.log(top / bend) * (2 + 1.5 * log_ratio))
+    return np.unique((np.geomspace(bend, top + bend, count) - bend).round().astype(np.int64))

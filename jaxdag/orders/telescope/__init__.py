@@ -1,1 +1,0 @@
-"""Telescopic products (Talvitie 2019, section 3.3)."""
