@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxdag._errors import TooLargeError, with_partial
 from jaxdag._graphs.dag import Dag
+from jaxdag._notes import note
 from jaxdag._results import Count
 from jaxdag._runtime import placement
 from jaxdag._runtime.deadline import time_limited
@@ -158,6 +159,8 @@ class _Counting:
             raise TooLargeError("epsilon is too small to reach by sampling: raise it")
         device = run.device(estimator.cost(Dag.side_by_side(parts), options.accuracy))
         run.confirm("choice of parts", parts)
+        if run.began_in_format == 1 and estimator.name != "armc":
+            note("the checkpoint is from jaxdag 0.2, whose 32-bit draws the error bound leaves out")
         job = Job(log_error, options.delta, options.memory, np.random.default_rng(run.seed), run)
         with placement.placed(device):
             for estimate in job.follow(estimator.estimates(parts, job)):

@@ -28,7 +28,7 @@ def positions_of_leaves(
             positions = _drawn_first(positions, np.array(bounds), rng)
             children.append(rest)
         else:
-            children = node.children
+            children = list(node.children)
             positions = rng.permuted(positions, axis=1) if node.kind == "parallel" else positions
         first = 0
         for child in children:

@@ -100,7 +100,8 @@ def kernel(poset: PosetLike, samples: int = 1) -> Kernel:
     """Returns a pure JAX function from a key to `indices[samples, positions]` of extensions.
 
     It couples from the past on the device, in 32 bits, and works in `jit`, `vmap` and `shard_map`.
-    A batch is uniform to within 1e-20 in total variation, and costs what coupling does in `sample`.
+    It costs what coupling does in `sample`. Each of its random draws adds at most 2**-98 to the
+    total variation from uniform.
 
     >>> import jax
     >>> jax.jit(kernel({"a": ["b"]}, 2))(jax.random.key(0)).tolist()
