@@ -1,7 +1,10 @@
 """Reads files within the memory limit, and writes them so that none is left half done."""
 
 import glob
+import importlib
+import io
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -10,23 +13,39 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from jaxdag._errors import InputError, JaxdagError
 from jaxdag._runtime.memory import require_memory
 
+_COMPRESSED = re.compile(rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9]1AY)|(?P<lzma>\xfd7zXZ\0)")
+_TABLES = (b"PK\x03\x04", b"PAR1")  # an .xlsx workbook, and Parquet
 _BYTES_PER_READ = 2**24
 _LEAST_GROWTH = 6  # from a file's size to the memory that parsing it takes
 
 
 def read_file(source: str | os.PathLike[str] | BinaryIO) -> bytes:
-    """Stops early in a file that is too large, or endless."""
+    """Unpacks gzip, bzip2 and xz, and stops early in a file that is too large, or endless."""
     if isinstance(source, str | os.PathLike):
         require_room_to_parse(Path(source).stat().st_size)
         with Path(source).open("rb") as file:
             return read_file(file)
+    content = _read_within_limit(source)
+    if (packed := _COMPRESSED.match(content)) is None:
+        return content
+    library = importlib.import_module(str(packed.lastgroup))
+    try:
+        return _read_within_limit(library.open(io.BytesIO(content)))
+    except (JaxdagError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own types for a damaged file
+        raise InputError(f"this {library.__name__} file is damaged or cut short: {error}") from None
+
+
+def _read_within_limit(source: BinaryIO) -> bytes:
     pieces = []
     while piece := source.read(_BYTES_PER_READ):
         pieces.append(piece)
-        if b"\0" in piece:  # no text, which the parser will say
-            return piece
+        if b"\0" in piece and not (_COMPRESSED.match(pieces[0]) or pieces[0].startswith(_TABLES)):
+            return piece  # it is no text, which the parser will say
         require_room_to_parse(sum(map(len, pieces)))
     return b"".join(pieces)
 
