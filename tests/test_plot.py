@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 
-from jaxdag import orders, plot
+from jaxdag import dags, mec, orders, plot
 
 
 @pytest.mark.parametrize("size", [10, 120])
@@ -31,3 +31,23 @@ def test_the_empty_poset():
     for figure in (plot.hasse([]), plot.rank_probabilities(orders.marginals([]))):
         figure.savefig(picture := io.BytesIO())
         assert picture.getvalue().startswith(b"\x89PNG")
+
+
+def test_a_graph_of_50_nodes_is_readable():
+    dag = dags.sample(dags.Symmetric(50, max_parents=3, edges=70), key=0).to_networkx()
+    figure = plot.graph(result := mec.marginals(dag))
+    figure.savefig(io.BytesIO(), format="svg")
+    [axes] = figure.axes
+    nodes = {int(text.get_text()): text for text in axes.texts[:50]}
+    assert (len(nodes), len(axes.texts), len(axes.lines)) == (50, 120, 70)
+    boxes = [text.get_bbox_patch().get_window_extent() for text in nodes.values()]
+    assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
+    for parent, child, _ in result.edges(0.5):
+        assert nodes[parent].get_position()[1] < nodes[child].get_position()[1]
+
+
+def test_a_graph_may_be_empty_or_cyclic_and_its_labels_stay_text():
+    for subject in [], [("$a$", "b"), ("b", r"$\x$"), (r"$\x$", "$a$")]:
+        figure = plot.graph(subject)
+        figure.savefig(io.BytesIO())
+        assert len(figure.axes[0].lines) == len(subject)

@@ -46,7 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         require_safe_outputs(options)
-        for_a_figure = deferring_write_errors() if vars(options).get("plot") else nullcontext()
+        has_figure = vars(options).get("plot") or vars(options).get("plot_graph")
+        for_a_figure = deferring_write_errors() if has_figure else nullcontext()
         with printing_notes(), _on_device(options), joined(options), for_a_figure:
             return options.run(options)
     except JaxdagError as error:

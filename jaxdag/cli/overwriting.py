@@ -7,12 +7,15 @@ from pathlib import Path
 from jaxdag import InputError
 from jaxdag._runtime.files import is_open_as, open_descriptor
 
+_OTHER_INPUTS = ("knowledge", "require_file", "forbid_file", "edge_odds_file")
+
 
 def require_safe_outputs(arguments: argparse.Namespace) -> None:
     """Every option of the type `output_path` counts as an output."""
     options = vars(arguments)
     outputs = {f"--{key}": path for key, path in options.items() if isinstance(path, Path)}
     inputs = options.get("files") or [options.get("file")]
+    inputs = [*inputs, *(name for key in _OTHER_INPUTS for name in options.get(key) or ())]
     for option, path in outputs.items():
         if path.is_file() and any(_is_input(path, name) for name in inputs if name):
             raise InputError(f"{option} {path} would replace the input")

@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from jaxdag.io.readers import (
         parse_graph,
         parse_indicators,
+        parse_knowledge,
         parse_poset,
         parse_table,
         read_graph,
         read_indicators,
+        read_knowledge,
         read_poset,
         read_table,
     )
@@ -19,11 +21,13 @@ if TYPE_CHECKING:
 __all__ = [
     "parse_graph",
     "parse_indicators",
+    "parse_knowledge",
     "parse_poset",
     "parse_scores",
     "parse_table",
     "read_graph",
     "read_indicators",
+    "read_knowledge",
     "read_poset",
     "read_scores",
     "read_table",

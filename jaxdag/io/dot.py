@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 from jaxdag._errors import TooLargeError
 from jaxdag._graphs.arcs import Arcs
 from jaxdag.io import marks
+from jaxdag.io.drawing import Drawing
 from jaxdag.io.text import line_at, note_title, numbered_lines, without_comments
 from jaxdag.io.tokens import BLANK, QUOTED, Tokens
 
@@ -35,15 +35,18 @@ def read(text: str) -> Arcs:
     return _Reader(Tokens(text, _SYMBOL, _WORD, _QUOTED)).read()
 
 
-def dot_lines(graph: Any) -> Iterator[str]:
-    """Yields the lines of a `mec.Graph`. An undirected edge has `dir=none`."""
-    names = {label: _quoted(str(label)) for label in graph.labels}
+def dot_lines(drawing: Drawing) -> Iterator[str]:
+    """Yields the lines of a drawing, in which each edge is labelled with its probability."""
+    names = [_quoted(str(label)) for label in drawing.labels]
     yield "digraph {"
-    if graph.could_pass_for_dag:
+    if drawing.could_pass_for_dag:
         yield "  partially_directed=true;"
-    yield from (f"  {name};" for name in names.values())
-    yield from (f"  {names[tail]} -> {names[head]};" for tail, head in graph.directed)
-    yield from (f"  {names[tail]} -> {names[head]} [dir=none];" for tail, head in graph.undirected)
+    yield from (f"  {name};" for name in names)
+    for tail, head, is_directed, probability in drawing.edges:
+        style = [] if is_directed else ["dir=none"]
+        if probability is not None:
+            style += [f'label="{probability:.2f}"', f"penwidth={0.5 + 2 * probability:.1f}"]
+        yield f"  {names[tail]} -> {names[head]}" + f" [{', '.join(style)}]" * bool(style) + ";"
     yield "}"
 
 

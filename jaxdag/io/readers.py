@@ -1,13 +1,13 @@
 """The public readers, which hand what was parsed to the families' own types."""
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from jaxdag import dags, mec, orders
 from jaxdag._errors import InputError
 from jaxdag.dags.scoring.table import load_table
-from jaxdag.io import graphs
+from jaxdag.io import graphs, knowledge
 from jaxdag.io.tables import data, indicators
 from jaxdag.io.tables.sources import content_of, opened
 from jaxdag.orders.indicators import dominance_of
@@ -76,6 +76,30 @@ def parse_graph(
                 "of those, use --transposed, and else --no-transposed (transposed=True or False)"
             )
     return graph
+
+
+def read_knowledge(
+    path: str | os.PathLike[str] | Any, labels: Sequence[Hashable], *, kind: str | None = None
+) -> knowledge.Knowledge:
+    """Reads background knowledge about the nodes `labels`, for use as `**knowledge` in a verb.
+
+    The file is in Tetrad's format, or a table of edges. Those are all of one `kind`, "required" or
+    "forbidden", or a column says which.
+    """
+    return parse_knowledge(content_of(path), labels, kind=kind)
+
+
+def parse_knowledge(
+    content: str | bytes, labels: Sequence[Hashable], *, kind: str | None = None
+) -> knowledge.Knowledge:
+    """Like `read_knowledge`, for the content of a file.
+
+    >>> parse_knowledge("from,to,kind\\na,b,forbidden", "ab")
+    Knowledge(required=[], forbidden=[('a', 'b')], tiers=[])
+    """
+    if kind not in (None, "required", "forbidden"):
+        raise InputError(f"kind must be required or forbidden, got {kind!r}")
+    return knowledge.parse(content, labels, kind)
 
 
 def read_indicators(

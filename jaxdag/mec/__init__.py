@@ -2,6 +2,7 @@
 
 from jaxdag.mec.counting import count, marginals
 from jaxdag.mec.essential import essential_graph, is_cpdag, meek_closure
+from jaxdag.mec.experiments.greedy import Design, design
 from jaxdag.mec.generator import random_chordal
 from jaxdag.mec.graph import Graph, GraphLike, as_graph
 from jaxdag.mec.listing import iterate
@@ -10,6 +11,7 @@ from jaxdag.mec.sampling import Sampler, kernel, sample
 
 __all__ = [
     "ClassSize",
+    "Design",
     "Graph",
     "GraphLike",
     "Marginals",
@@ -17,6 +19,7 @@ __all__ = [
     "Sampler",
     "as_graph",
     "count",
+    "design",
     "essential_graph",
     "is_cpdag",
     "iterate",

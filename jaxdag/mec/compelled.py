@@ -3,13 +3,14 @@
 import numpy as np
 
 from jaxdag._graphs import graphs
-from jaxdag.mec.graph import Ends, Graph, pairs_of
+from jaxdag._graphs.edges import EdgeArray, pairs_of
+from jaxdag.mec.graph import Graph
 
 
-def essential_of_dag(labels: tuple, arrows: Ends) -> Graph:
-    """Raises `CycleError` if it is no DAG."""
+def essential_of_dag(labels: tuple, directed: EdgeArray) -> Graph:
+    """Returns the CPDAG of the DAG with these edges. Raises `CycleError` if they form a cycle."""
     size = len(labels)
-    successors = graphs.adjacency(size, pairs_of(arrows))
+    successors = graphs.adjacency(size, pairs_of(directed))
     parents: list[list[int]] = [[] for _ in range(size)]
     # A node with an undirected edge from its last parent has just that parent's directed edges,
     # so the first node of each undirected component stands for them.
@@ -26,6 +27,6 @@ def essential_of_dag(labels: tuple, arrows: Ends) -> Graph:
                 leader[node] = leader[last]
         for head in successors[node]:
             parents[head].append(node)
-    is_line = np.equal(*np.array(leader, np.intp)[arrows])
-    lines = np.sort(arrows[:, is_line], axis=0)
-    return Graph(labels, arrows[:, ~is_line], lines[:, np.lexsort(lines[::-1])])
+    is_undirected = np.equal(*np.array(leader, np.intp)[directed])
+    edges = np.sort(directed[:, is_undirected], axis=0)
+    return Graph(labels, directed[:, ~is_undirected], edges[:, np.lexsort(edges[::-1])])

@@ -1,87 +1,94 @@
-"""`count` and `marginals` of an equivalence class."""
+"""Counts the members of an equivalence class, and those that direct each edge either way."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
-from jaxdag._checks import require_choice
-from jaxdag._errors import InputError
+from jaxdag._graphs.edges import pairs_of
 from jaxdag._runtime.progress import watched
-from jaxdag.mec.classes import Members
-from jaxdag.mec.graph import GraphLike, pairs_of
-from jaxdag.mec.picking.marginals import forward_chances
+from jaxdag.mec import methods
+from jaxdag.mec.classes import EquivalenceClass
+from jaxdag.mec.graph import GraphLike
+from jaxdag.mec.methods.clique_picking import count_subproblems
+from jaxdag.mec.methods.clique_picking.marginals import forward_probabilities
 from jaxdag.mec.results import ClassSize, Marginals
-from jaxdag.mec.thesis.clique_tree import CliqueTree
-from jaxdag.mec.thesis.root_picking import RootPicking
-
-Method = Literal["auto", "clique-picking", "root-picking", "memoised", "clique-tree"]
 
 
 def count(
     graph: GraphLike,
     *,
     required: Any = (),
-    method: Method = "auto",
+    forbidden: Any = (),
+    tiers: Any = (),
+    targets: Any = (),
+    method: str = "auto",
     time_limit: float | None = None,
+    max_memory: float | None = None,
     progress: bool | None = None,
 ) -> ClassSize:
-    """The exact number of DAGs in a Markov equivalence class.
+    """Returns the exact number of DAGs in a Markov equivalence class.
 
-    >>> count([("a", "b"), ("b", "c")]).count
-    3
+    The default method is Clique-Picking (Wienöbst, Bannach and Liśkiewicz). It takes polynomial
+    time, and on most sparse graphs linear time.
+
+    >>> path = [("a", "b"), ("b", "c")]
+    >>> count(path).count, count(path, tiers=[["b"], ["c"]]).count, count(path, targets=["a"]).count
+    (3, 2, 1)
 
     Args:
-        graph: A DAG or a CPDAG, for its class, or another partially directed graph, for its
-            consistent extensions. A `Graph`, a graph of networkx, pgmpy or causal-learn, a matrix
-            or a list of pairs, in which an undirected edge points both ways.
-        required: Pairs `(parent, child)`: only the DAGs with these directions count.
-        method: "auto" is "clique-picking". The others are the thesis's, and can take exponential
-            time.
-        time_limit: Seconds after which those give up.
+        graph: A DAG or a CPDAG stands for its class, and another partially directed graph for its
+            consistent extensions. It may be a `Graph`, a graph of networkx, pgmpy or causal-learn,
+            a matrix or a list of pairs, in which an undirected edge points both ways.
+        required: Only the DAGs that have these edges `(parent, child)` count.
+        forbidden: Only the DAGs that have none of these edges count.
+        tiers: Lists of nodes, the earliest first. No edge may point to an earlier tier.
+        targets: The experiments that were made beside observation, each as a node or a list of
+            nodes that were intervened on together. Only the DAGs that these cannot tell from
+            `graph` count (Hauser and Bühlmann 2012).
+        method: "clique-picking", or one of "root-picking", "memoised" and "clique-tree" from
+            Talvitie's thesis, which can take exponential time. "auto" compares their forecasts.
+        time_limit: The seconds after which the job stops with a `TimeLimitError`.
+        max_memory: The bytes that the tables may take. The default is most of the machine's.
+        progress: Whether a long job shows a bar on stderr. By default it does on a terminal.
 
     Raises:
-        InputError: For a bidirected edge, or its subclass `CycleError` for a directed cycle.
-        TooLargeError: If the graph is past what the method can do.
+        InputError: The graph has a bidirected edge, or, as a `CycleError`, a directed cycle.
+        TooLargeError: The graph is past what the method can do.
     """
-    members = Members.of(graph, required)
-    name, total = method_for(method, members), 0
-    if members.obstacle is None and name == "clique-picking":
-        total = members.weights().total
-    elif members.obstacle is None:
-        with watched(name, progress, time_limit):
-            total = thesis_counter(name, members, keep=False).total
+    with watched("counting", progress, time_limit):
+        members = EquivalenceClass.of(graph, required, forbidden, tiers, targets)
+        chosen, total = methods.choose(method, members), 0
+        if members.obstacle is None:
+            total = chosen.prepare(members, for_sampling=False, max_memory=max_memory).total
     log = math.log(total) if total else -math.inf
-    return ClassSize(log, log, log, total, name, kind=members.kind, obstacle=members.obstacle)
+    return ClassSize(
+        log, log, log, total, chosen.name, kind=members.kind, obstacle=members.obstacle
+    )
 
 
-def marginals(graph: GraphLike, *, required: Any = ()) -> Marginals:
-    """The exact probability of each edge's directions. The arguments are those of `count`.
+def marginals(
+    graph: GraphLike,
+    *,
+    required: Any = (),
+    forbidden: Any = (),
+    tiers: Any = (),
+    targets: Any = (),
+    time_limit: float | None = None,
+    max_memory: float | None = None,
+    progress: bool | None = None,
+) -> Marginals:
+    """Returns the exact probability of each edge's directions in a uniform member of the class.
+
+    It takes the arguments of `count`, and a few times as long as Clique-Picking takes to count.
 
     >>> marginals([("a", "b"), ("b", "c")]).edge_probability.round(3).tolist()
     [[0.0, 0.333, 0.0], [0.667, 0.0, 0.667], [0.0, 0.333, 0.0]]
     """
-    members = Members.of(graph, required).existing()
-    forward = forward_chances(members.weights())
-    if members.required:  # so that what is certain is exactly 0 or 1
-        parents = members.orienting().parents
-        for edge, (first, second) in enumerate(pairs_of(members.essential.lines)):
-            if first in parents[second] or second in parents[first]:
-                forward[edge] = first in parents[second]
+    with watched("summing", progress, time_limit):
+        members = EquivalenceClass.of(graph, required, forbidden, tiers, targets).nonempty()
+        forward = forward_probabilities(count_subproblems(members, max_memory))
+        if members.required:  # what is certain must be exactly 0 or 1
+            parents = members.closure().parents
+            for edge, (first, second) in enumerate(pairs_of(members.essential.undirected_indices)):
+                if first in parents[second] or second in parents[first]:
+                    forward[edge] = first in parents[second]
     return Marginals(members.essential, forward, members.kind)
-
-
-def method_for(method: Method, members: Members) -> str:
-    require_choice("method", method, Method)
-    if method in ("auto", "clique-picking"):
-        return "clique-picking"
-    if members.required and members.obstacle is None:
-        raise InputError(
-            f"{method!r} covers only whole classes; for known directions, or a graph that is no "
-            "CPDAG, use 'clique-picking'"
-        )
-    return method
-
-
-def thesis_counter(name: str, members: Members, keep: bool) -> RootPicking | CliqueTree:
-    if name == "clique-tree":
-        return CliqueTree(members.forest, keep=keep)
-    return RootPicking(members.forest, name == "memoised")

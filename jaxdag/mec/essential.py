@@ -4,39 +4,52 @@ from dataclasses import replace
 from typing import Any
 
 from jaxdag.io.named_edges import edges_of
-from jaxdag.mec.classes import Members, elimination_if_cpdag
+from jaxdag.mec.classes import EquivalenceClass, elimination_if_cpdag
 from jaxdag.mec.graph import Graph, GraphLike, as_graph
+from jaxdag.mec.knowledge import is_empty
 
 
-def essential_graph(graph: GraphLike) -> Graph:
-    """The CPDAG of a DAG's class: an edge is directed if all members agree on it.
+def essential_graph(graph: GraphLike, *, targets: Any = ()) -> Graph:
+    """Returns the CPDAG of a DAG's class, in which an edge is directed if all members agree on it.
 
-    For a partially directed graph, it is that of the class in which its extensions lie.
+    For a partially directed graph, that is the class in which its extensions lie. With the
+    `targets` of `count`, it is the interventional essential graph of a DAG. Without them, a DAG
+    takes time linear in its edges (Chickering 1995).
 
     >>> essential = essential_graph([("a", "b"), ("b", "c"), ("d", "c")])
     >>> essential.directed, essential.undirected
     ((('b', 'c'), ('d', 'c')), (('a', 'b'),))
     """
-    return Members.of(graph).existing().essential
+    if not is_empty(targets):
+        return meek_closure(graph, targets=targets)
+    return EquivalenceClass.of(graph).nonempty().essential
 
 
-def meek_closure(graph: GraphLike, *, required: Any = ()) -> Graph:
-    """Directs the edges on which all extensions that have the `required` directions agree.
+def meek_closure(
+    graph: GraphLike, *, required: Any = (), forbidden: Any = (), tiers: Any = (), targets: Any = ()
+) -> Graph:
+    """Directs the edges on which all DAGs that `count` counts agree, by the rules of Meek (1995).
 
-    A DAG stands for its class once any direction is required, and else for itself. The result is
-    `partially_directed`, so it stands for those extensions even if it has no undirected edge.
+    A DAG stands for its class once any knowledge is given, and otherwise for itself. The result is
+    `partially_directed`, so it stands for those DAGs even if it has no undirected edge. Each edge
+    that becomes directed takes time at most quadratic in the degrees of its ends.
 
     >>> path = Graph.from_edges(undirected=[("a", "b"), ("b", "c")])
     >>> meek_closure(path, required=[("a", "b")]).directed
     (('a', 'b'), ('b', 'c'))
     """
-    checked, wanted = as_graph(graph), list(edges_of(required))
-    members = Members.of(checked, wanted).existing()
-    if members.kind == "dag" and not wanted:
+    checked = as_graph(graph)
+    knowledge = list(edges_of(required)), list(edges_of(forbidden)), tiers, targets
+    members = EquivalenceClass.of(checked, *knowledge).nonempty()
+    if members.kind == "dag" and all(map(is_empty, knowledge)):
         return checked
-    return replace(members.orienting().graph(), partially_directed=True)
+    return replace(members.closure().graph(), partially_directed=True)
 
 
 def is_cpdag(graph: GraphLike) -> bool:
-    """Whether the graph is the essential graph of some DAG."""
+    """Tells whether the graph is the essential graph of some DAG, in time linear in its edges.
+
+    >>> is_cpdag([("a", "b")]), is_cpdag([("a", "b"), ("b", "a")])
+    (False, True)
+    """
     return elimination_if_cpdag(as_graph(graph)) is not None

@@ -1,4 +1,4 @@
-"""One DAG that extends a partially directed graph, or the reason why there is none."""
+"""Finds one DAG that extends a partially directed graph, or the reason why there is none."""
 
 from collections import deque
 
@@ -6,43 +6,49 @@ import numpy as np
 
 from jaxdag._errors import CycleError, cycle_text
 from jaxdag._graphs import graphs
+from jaxdag._graphs.chordal import ChordlessCycle, eliminate
+from jaxdag._graphs.edges import EdgeArray, array_of_pairs
 from jaxdag._graphs.labels import listed
-from jaxdag.mec.chordal import ChordlessCycle, eliminate
-from jaxdag.mec.graph import Ends, Graph, ends_of
-from jaxdag.mec.meek import Orienting
+from jaxdag._runtime import progress
+from jaxdag.mec.graph import Graph
+from jaxdag.mec.meek import MeekClosure
 
 
 class Obstacle(Exception):
     """Says why no DAG fits."""
 
 
-def extend(graph: Graph) -> Ends:
-    """By Dor and Tarsi: removes nodes that can be sinks without making a v-structure."""
-    state, found = Orienting(graph), []
+def extend(graph: Graph) -> EdgeArray:
+    """Returns the edges of a consistent extension, by the algorithm of Dor and Tarsi (1992).
+
+    It keeps removing a node that can be a sink without making a new v-structure.
+    """
+    state, found = MeekClosure(graph), []
     queue, is_queued, left = deque(range(len(graph))), [True] * len(graph), set(range(len(graph)))
     while queue:
         is_queued[node := queue.popleft()] = False
         around = state.adjacent[node]
         if state.children[node] or not all(
             len(state.adjacent[other]) >= len(around) and len(around - state.adjacent[other]) == 1
-            for other in state.open[node]
+            for other in state.undirected[node]
         ):
             continue
         left.remove(node)
+        progress.advance()
         found += [(other, node) for other in around]
         for other in around:
-            for sets in (state.adjacent, state.open, state.children):
+            for sets in (state.adjacent, state.undirected, state.children):
                 sets[other].discard(node)
             if not is_queued[other]:
                 is_queued[other] = True
                 queue.append(other)
     if left:
         raise Obstacle(_explain(graph, sorted(left)))
-    return ends_of(found)
+    return array_of_pairs(found)
 
 
-def _contradiction(state: Orienting, given: int, labels: tuple) -> str | None:
-    """A v-structure or a cycle that the edges past the first `given` have made."""
+def _contradiction(state: MeekClosure, given: int, labels: tuple) -> str | None:
+    """Describes a v-structure or a cycle that the edges past the first `given` have made."""
     for tail, head in state.trail[given:]:
         for other in sorted(state.parents[head] - state.adjacent[tail] - {tail}):
             return (
@@ -56,9 +62,12 @@ def _contradiction(state: Orienting, given: int, labels: tuple) -> str | None:
 
 
 def _explain(graph: Graph, stuck: list[int]) -> str:
-    state, labels = Orienting(graph), graph.labels
+    state, labels = MeekClosure(graph), graph.labels
     try:
-        eliminate(len(graph), graph.lines[:, np.isin(graph.lines, stuck).all(axis=0)])
+        eliminate(
+            len(graph),
+            graph.undirected_indices[:, np.isin(graph.undirected_indices, stuck).all(axis=0)],
+        )
     except ChordlessCycle as cycle:
         nodes = set(cycle.nodes)
         if all(len(state.adjacent[node] & nodes) == 2 for node in nodes):
@@ -67,7 +76,7 @@ def _explain(graph: Graph, stuck: list[int]) -> str:
                 f"the cycle {names} has no chord, so any directions make a v-structure or a cycle"
             )
     state.close()
-    return _contradiction(state, graph.arrows.shape[1], labels) or (
+    return _contradiction(state, graph.directed_indices.shape[1], labels) or (
         f"any directions among {listed([labels[node] for node in stuck])} make a new v-structure "
         "or a cycle"
     )

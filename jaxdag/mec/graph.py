@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._errors import CycleError
 from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.edges import EdgeArray
 from jaxdag._graphs.labels import Edge, labelled, to_digraph
 from jaxdag.io.named_edges import edges_of
 from jaxdag.io.objects import as_arcs
@@ -18,22 +19,19 @@ if TYPE_CHECKING:
 
 GraphLike: TypeAlias = "Graph | nx.Graph | Iterable[Any] | ArrayLike"
 
-Ends: TypeAlias = NDArray[np.integer]
-"""`[2, edges]`: the indices of the edges' first and second ends."""
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Graph:
-    """Directed and undirected edges. In every input, a pair in both directions is undirected.
+    """A graph of directed and undirected edges. A pair in both directions is an undirected edge.
 
     >>> Graph.from_edges([("a", "b"), ("b", "c"), ("c", "b")]).undirected
     (('b', 'c'),)
     """
 
     labels: tuple[Hashable, ...]
-    arrows: Ends
-    """The directed edges, as indices into `labels`."""
-    lines: Ends
+    directed_indices: EdgeArray
+    """The tails and the heads of the directed edges, as `[2, edges]` indices into `labels`."""
+    undirected_indices: EdgeArray
     """The undirected edges in increasing order, each with its lower index first."""
     partially_directed: bool = False
     """Whether the directions are knowledge even if no edge is undirected. A DAG's are not: it
@@ -48,9 +46,9 @@ class Graph:
         *,
         partially_directed: bool = False,
     ) -> Self:
-        """`labels` adds nodes that may be in no edge."""
-        lines = list(edges_of(undirected))
-        edges = [*edges_of(directed), *lines, *(edge[::-1] for edge in lines)]
+        """Builds a graph from pairs of labels. `labels` adds nodes that may be in no edge."""
+        both = list(edges_of(undirected))
+        edges = [*edges_of(directed), *both, *(edge[::-1] for edge in both)]
         arcs = Arcs.from_edges(edges, labels)
         return cls.from_arcs(arcs._replace(is_partially_directed=partially_directed))
 
@@ -84,32 +82,44 @@ class Graph:
         if (keys[1:] == keys[:-1]).any():
             keys = keys[np.diff(keys, prepend=-1) > 0]
 
-        def ends(some: NDArray) -> Ends:
+        def ends(some: NDArray) -> EdgeArray:
             return np.array([some >> bits + 1, some >> 1 & (1 << bits) - 1])
 
         if not len(keys) % 2 and (keys[0::2] ^ keys[1::2] == 1).all():
             return cls(arcs.labels, ends(keys[:0]), ends(keys[0::2]), arcs.is_partially_directed)
         opens = np.append(keys[:-1] ^ keys[1:] == 1, False)
         single = keys[~(opens | np.roll(opens, 1))]
-        arrows = ends(single)
-        arrows = np.where(single & 1, arrows[::-1], arrows)
-        return cls(arcs.labels, arrows, ends(keys[opens]), arcs.is_partially_directed)
+        directed = ends(single)
+        directed = np.where(single & 1, directed[::-1], directed)
+        return cls(arcs.labels, directed, ends(keys[opens]), arcs.is_partially_directed)
 
     @property
     def directed(self) -> tuple[Edge, ...]:
-        return tuple(labelled(self.labels, self.arrows))
+        return tuple(labelled(self.labels, self.directed_indices))
 
     @property
     def undirected(self) -> tuple[Edge, ...]:
-        return tuple(labelled(self.labels, self.lines))
+        return tuple(labelled(self.labels, self.undirected_indices))
+
+    @property
+    def arrows(self) -> EdgeArray:
+        """Another name for `directed_indices`."""
+        return self.directed_indices
+
+    @property
+    def lines(self) -> EdgeArray:
+        """Another name for `undirected_indices`."""
+        return self.undirected_indices
 
     @property
     def could_pass_for_dag(self) -> bool:
         """Whether the graph is partially directed, but its edges alone do not show that."""
-        return self.partially_directed and not self.lines.size
+        return self.partially_directed and not self.undirected_indices.size
 
     def to_arcs(self) -> Arcs:
-        tails, heads = np.hstack([self.arrows, self.lines, self.lines[::-1]])
+        tails, heads = np.hstack(
+            [self.directed_indices, self.undirected_indices, self.undirected_indices[::-1]]
+        )
         return Arcs(self.labels, tails, heads, self.partially_directed)
 
     def to_matrix(self) -> NDArray[np.bool_]:
@@ -118,7 +128,10 @@ class Graph:
         return matrix
 
     def to_networkx(self) -> "nx.DiGraph":
-        """An undirected edge points both ways. The attribute `partially_directed` is kept."""
+        """Returns a digraph in which an undirected edge points both ways.
+
+        It keeps `partially_directed` as an attribute of the graph.
+        """
         graph = to_digraph(self.labels, labelled(self.labels, self.to_arcs()[1:3]))
         if self.partially_directed:
             graph.graph["partially_directed"] = True
@@ -134,29 +147,17 @@ class Graph:
         return hash(self._as_sets())
 
     def __repr__(self) -> str:
-        edges = f"{self.arrows.shape[1]} directed and {self.lines.shape[1]} undirected edges"
-        return f"Graph({len(self)} nodes, {edges})"
+        directed, undirected = self.directed_indices.shape[1], self.undirected_indices.shape[1]
+        return f"Graph({len(self)} nodes, {directed} directed and {undirected} undirected edges)"
 
     def _as_sets(self) -> tuple[frozenset, frozenset]:
         return frozenset(self.labels), frozenset(labelled(self.labels, self.to_arcs()[1:3]))
 
 
 def as_graph(source: Any) -> Graph:
-    """From a graph of networkx, pgmpy or causal-learn, a data frame, a matrix or pairs."""
+    """Converts a graph of networkx, pgmpy or causal-learn, a data frame, a matrix or pairs.
+
+    >>> as_graph({"a": ["b"], "b": ["a", "c"]})
+    Graph(3 nodes, 1 directed and 1 undirected edges)
+    """
     return source if isinstance(source, Graph) else Graph.from_arcs(as_arcs(source))
-
-
-def ends_of(pairs: Iterable[tuple[int, int]]) -> Ends:
-    return np.array(list(pairs), np.int64).reshape(-1, 2).T
-
-
-def pairs_of(ends: Ends) -> Iterable[tuple[int, int]]:
-    return zip(*ends.tolist(), strict=True)
-
-
-def neighbours_of(size: int, lines: Ends) -> list[list[int]]:
-    neighbours: list[list[int]] = [[] for _ in range(size)]
-    for first, second in pairs_of(lines):
-        neighbours[first].append(second)
-        neighbours[second].append(first)
-    return neighbours

@@ -1,42 +1,52 @@
-"""`iterate`: all members of an equivalence class, one at a time."""
+"""Lists the members of an equivalence class, one at a time."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from jaxdag._graphs.edges import EdgeArray, array_of_pairs, pairs_of
 from jaxdag._graphs.labels import Edge, labelled
-from jaxdag.mec.classes import Members
-from jaxdag.mec.graph import Ends, GraphLike, ends_of, pairs_of
+from jaxdag.mec.classes import EquivalenceClass
+from jaxdag.mec.graph import GraphLike
 
 
-def iterate(graph: GraphLike, *, required: Any = ()) -> Iterator[list[Edge]]:
-    """Each DAG that `count` counts once, lazily, as a list of `(parent, child)`.
+def iterate(
+    graph: GraphLike, *, required: Any = (), forbidden: Any = (), tiers: Any = (), targets: Any = ()
+) -> Iterator[list[Edge]]:
+    """Yields each DAG that `count` counts once, as a list of `(parent, child)`.
+
+    The delay between two DAGs is at most that of one Meek closure.
 
     >>> list(iterate([("a", "b")]))
     [[('a', 'b')], [('b', 'a')]]
     """
-    members = Members.of(graph, required)
-    return (labelled(members.essential.labels, ends) for ends in member_ends(members))
+    members = EquivalenceClass.of(graph, required, forbidden, tiers, targets)
+    return (labelled(members.essential.labels, ends) for ends in member_edges(members))
 
 
-def member_ends(members: Members) -> Iterator[Ends]:
-    """Under Meek's rules, either direction of an edge that is still open leads to a member."""
+def member_edges(members: EquivalenceClass) -> Iterator[EdgeArray]:
+    """Backtracks over the directions of the undirected edges.
+
+    Meek's rules are complete, so either direction of an edge that they leave leads to a member.
+    """
     if members.obstacle is not None:
         return
-    state, lines = members.orienting(), list(pairs_of(members.essential.lines))
-    ends = np.hstack([members.essential.arrows, members.essential.lines])  # reused for each
+    state, edges = members.closure(), list(pairs_of(members.essential.undirected_indices))
+    ends = np.hstack(
+        [members.essential.directed_indices, members.essential.undirected_indices]
+    )  # every member is written into this array
     untried, start, known = [], 0, 0
     while True:
-        for edge in range(start, len(lines)):
-            first, second = lines[edge]
-            if second in state.open[first]:
+        for edge in range(start, len(edges)):
+            first, second = edges[edge]
+            if second in state.undirected[first]:
                 untried.append((edge, len(state.trail)))
                 state.direct(first, second)
-        ends[:, known:] = ends_of(state.trail[known:])
+        ends[:, known:] = array_of_pairs(state.trail[known:])
         yield ends
         if not untried:
             return
         start, known = untried.pop()
         state.undo(known)
-        state.direct(*lines[start][::-1])
+        state.direct(*edges[start][::-1])

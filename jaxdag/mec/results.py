@@ -7,23 +7,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._graphs.edges import EdgeArray
 from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_probable_digraph
 from jaxdag._results import Count
 from jaxdag.mec.classes import Kind
-from jaxdag.mec.graph import Ends, Graph
+from jaxdag.mec.graph import Graph
 
 if TYPE_CHECKING:
     import networkx as nx
+    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False)
 class ClassSize(Count):
-    """`count` is always the exact int."""
+    """The size of a class. Its `count` is always the exact int."""
 
     kind: Kind = "cpdag"
     """What the input was. For a "pdag", which is neither of the others, its extensions count."""
     obstacle: str | None = None
-    """Why the count is 0."""
+    """The reason why the count is 0, if it is."""
 
     def __repr__(self) -> str:
         obstacle = "" if self.obstacle is None else f", obstacle={self.obstacle!r}"
@@ -37,7 +39,7 @@ class Orientations:
     graph: Graph
     """The essential graph of their class."""
     packed: NDArray[np.uint8]
-    """`forward`, transposed, with eight samples to a byte."""
+    """The transpose of `forward`, with eight samples in each byte."""
     samples: int
     kind: Kind
     method: str
@@ -49,24 +51,27 @@ class Orientations:
 
     @property
     def forward(self) -> NDArray[np.bool_]:
-        """`[samples, edges]`: whether each of `graph.undirected` points to its second end."""
+        """Whether each of `graph.undirected` points to its second end, as `[samples, edges]`."""
         return np.unpackbits(self.packed, axis=1, count=self.samples).view(bool).T
 
     @property
     def adjacency(self) -> NDArray[np.bool_]:
-        """`[samples, parent, child]`."""
+        """The adjacency matrices, as `[samples, parent, child]`."""
         matrices = np.zeros((self.samples, len(self.graph), len(self.graph)), bool)
-        (first, second), forward = self.graph.lines, self.forward
+        (first, second), forward = self.graph.undirected_indices, self.forward
         matrices[:, first, second], matrices[:, second, first] = forward, ~forward
-        matrices[:, *self.graph.arrows] = True
+        matrices[:, *self.graph.directed_indices] = True
         return matrices
 
-    def edge_indices(self, sample: int = 0) -> Ends:
-        """The parents and the children, as indices into `labels`."""
+    def edge_indices(self, sample: int = 0) -> EdgeArray:
+        """Returns the parents and the children of one sample, as indices into `labels`."""
         byte, bit = divmod(range(self.samples)[sample], 8)
-        lines = self.graph.lines
+        edges = self.graph.undirected_indices
         return np.hstack(
-            [self.graph.arrows, np.where(self.packed[:, byte] & 128 >> bit, lines, lines[::-1])]
+            [
+                self.graph.directed_indices,
+                np.where(self.packed[:, byte] & 128 >> bit, edges, edges[::-1]),
+            ]
         )
 
     def edges(self, sample: int = 0) -> list[Edge]:
@@ -88,10 +93,12 @@ class Orientations:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Marginals:
+    """The probabilities of the directions of edges, in a uniform member of a class."""
+
     graph: Graph
     """The essential graph."""
     forward: NDArray[np.float64]
-    """The chance that each of `graph.undirected` points to its second end."""
+    """The probability that each of `graph.undirected` points to its second end."""
     kind: Kind
 
     @property
@@ -100,22 +107,28 @@ class Marginals:
 
     @property
     def edge_probability(self) -> NDArray[np.float64]:
-        """`[parent, child]`."""
-        table, (first, second) = np.zeros((len(self.graph),) * 2), self.graph.lines
+        """The probability of each edge, as a matrix `[parent, child]`."""
+        table, (first, second) = np.zeros((len(self.graph),) * 2), self.graph.undirected_indices
         table[first, second], table[second, first] = self.forward, 1 - self.forward
-        table[*self.graph.arrows] = 1
+        table[*self.graph.directed_indices] = 1
         return table
 
     def edges(self, above: float = 0.0) -> list[tuple[Hashable, Hashable, float]]:
-        """`(parent, child, probability)` where that is above a threshold."""
+        """Returns `(parent, child, probability)` for the edges that are likelier than `above`."""
         found = [(a, b, 1.0) for a, b in self.graph.directed]
-        for (a, b), chance in zip(self.graph.undirected, self.forward.tolist(), strict=True):
-            found += [(a, b, chance), (b, a, 1 - chance)]
+        for (a, b), probability in zip(self.graph.undirected, self.forward.tolist(), strict=True):
+            found += [(a, b, probability), (b, a, 1 - probability)]
         return [edge for edge in found if edge[2] > above]
 
     def to_networkx(self, above: float = 0.0) -> "nx.DiGraph":
-        """Those edges, each with the attribute `probability`."""
+        """Returns the same edges as a digraph, each with the attribute `probability`."""
         return to_probable_digraph(self.labels, self.edges(above))
+
+    def to_pandas(self, above: float = 0.0) -> "pd.DataFrame":
+        """Returns the same edges as a data frame of `parent`, `child` and `probability`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.edges(above), columns=["parent", "child", "probability"])
 
     def __repr__(self) -> str:
         return f"Marginals({self.graph!r}, kind={self.kind!r})"

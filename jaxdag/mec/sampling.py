@@ -1,23 +1,21 @@
-"""`sample`: exactly uniform members of an equivalence class."""
+"""Draws exactly uniform members of an equivalence class."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jaxdag._checks import require_whole
+from jaxdag._errors import with_partial
 from jaxdag._runtime.callbacks import Kernel, as_kernel
+from jaxdag._runtime.deadline import time_limited
 from jaxdag._runtime.memory import require_memory, reuse_freed_memory
 from jaxdag._runtime.progress import advance, expect_items, tick, watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag._runtime.workers import in_order
-from jaxdag.mec.classes import Members
-from jaxdag.mec.counting import Method, method_for, thesis_counter
+from jaxdag.mec import methods
+from jaxdag.mec.classes import EquivalenceClass
 from jaxdag.mec.graph import GraphLike
-from jaxdag.mec.picking.sampler import PickingSampler
 from jaxdag.mec.results import Orientations
-from jaxdag.mec.thesis.clique_tree import CliqueTree
-from jaxdag.mec.thesis.root_picking import RootPicking
 
 _CELLS_PER_CHUNK = 2**22
 
@@ -26,79 +24,95 @@ def sample(
     graph: GraphLike,
     samples: int = 1,
     *,
-    required: Any = (),
-    method: Method = "auto",
     key: Key = None,
     time_limit: float | None = None,
-    progress: bool | None = None,
+    **options: Any,
 ) -> Orientations:
-    """Independent DAGs, exactly uniform among those that `count` counts, whose arguments it takes.
+    """Draws independent DAGs, exactly uniformly among those that `count` counts.
+
+    It takes the arguments of `count`. After one count, a sample takes time linear in the edges.
+    If the time runs out, the error's `partial` holds the samples that were drawn by then.
 
     >>> sorted(set(map(tuple, sample([("a", "b")], 20, key=0))))
     [(('a', 'b'),), (('b', 'a'),)]
     """
     require_whole("samples", samples, 0)
-    sampler = Sampler(
-        graph, required=required, method=method, time_limit=time_limit, progress=progress
-    )
-    return sampler.sample(samples, key=key)
+    with time_limited(time_limit):
+        return Sampler(graph, **options).sample(samples, key=key)
 
 
 def kernel(graph: GraphLike, samples: int = 1, **options: Any) -> Kernel:
-    """A pure JAX function from a key to `adjacency[samples, parent, child]`, as from `sample`.
+    """Returns a pure JAX function from a key to `adjacency[samples, parent, child]`.
 
-    It works in `jit`, `vmap` and `shard_map`, and calls back to tables on the host.
+    It takes the arguments of `sample`, and works in `jit`, `vmap` and `shard_map`. Each call goes
+    back to tables on the host.
+
+    >>> import jax
+    >>> kernel([("a", "b")], 3)(jax.random.key(0)).shape
+    (3, 2, 2)
     """
     return as_kernel(Sampler(graph, progress=False, **options), samples)
 
 
 class Sampler:
-    """Holds the tables for `sample`, whose arguments it takes. Each call gets the time limit."""
+    """Counts a class once, so that it can be sampled many times.
+
+    It takes the arguments of `count`. The set-up and each call get the time limit anew.
+
+    >>> sampler = Sampler([("a", "b"), ("b", "c")])
+    >>> [len(sampler.sample(size, key=0)) for size in (1, 100)]
+    [1, 100]
+    """
 
     def __init__(
         self,
         graph: GraphLike,
         *,
         required: Any = (),
-        method: Method = "auto",
+        forbidden: Any = (),
+        tiers: Any = (),
+        targets: Any = (),
+        method: str = "auto",
         time_limit: float | None = None,
+        max_memory: float | None = None,
         progress: bool | None = None,
     ) -> None:
-        self._watched = partial(watched, show=progress, time_limit=time_limit)
-        self._members = members = Members.of(graph, required).existing()
-        self._method, self.labels = method_for(method, members), members.essential.labels
-        self._prepared: PickingSampler | RootPicking | CliqueTree
-        if self._method == "clique-picking":
-            self._prepared = PickingSampler(members.weights())
-        else:
-            with self._watched("preparing"):
-                self._prepared = thesis_counter(self._method, members, keep=True)
+        self._time_limit, self._max_memory, self._progress = time_limit, max_memory, progress
+        with watched("preparing", progress, time_limit):
+            members = EquivalenceClass.of(graph, required, forbidden, tiers, targets).nonempty()
+            self._members, self.labels = members, members.essential.labels
+            self._method = methods.choose(method, members)
+            self._tables = self._method.prepare(members, for_sampling=True, max_memory=max_memory)
 
     def sample(self, samples: int = 1, *, key: Key = None) -> Orientations:
+        """Draws that many DAGs. The same `key` gives the same ones."""
         require_whole("samples", samples, 0)
-        members, seed = self._members, seed_of(key)
-        edges = members.essential.lines.shape[1]
-        require_memory(f"{samples:,} samples", samples * edges / 8, None, "draw them in turns")
+        members, seed, done = self._members, seed_of(key), 0
+        edges = members.essential.undirected_indices.shape[1]
+        job = f"{samples:,} samples"
+        require_memory(job, samples * edges / 8, self._max_memory, "draw them in turns")
         packed = np.zeros((edges, -(-samples // 8)), np.uint8)
-        if packed.size:
-            self._fill(packed, samples, np.random.default_rng(seed))
-        return Orientations(
-            members.essential, packed, int(samples), members.kind, self._method, seed
-        )
 
-    def _fill(self, packed: np.ndarray, samples: int, rng: np.random.Generator) -> None:
-        length = 8 * max(_CELLS_PER_CHUNK // 8 // len(self._members.forest.elimination.order), 1)
-        firsts = range(0, samples, length)
+        def result(size: int) -> Orientations:
+            own = packed[:, : -(-size // 8)]
+            return Orientations(members.essential, own, size, members.kind, self._method.name, seed)
 
-        def draw(chunk: tuple[int, np.random.Generator]) -> np.ndarray:
-            return self._prepared.draw(min(length, samples - chunk[0]), chunk[1])
-
+        if not packed.size:
+            return result(int(samples))
+        length = 8 * max(_CELLS_PER_CHUNK // 8 // len(members.forest.elimination.order), 1)
+        sizes = [int(min(length, samples - first)) for first in range(0, samples, length)]
+        chunks = list(zip(sizes, np.random.default_rng(seed).spawn(len(sizes)), strict=True))
         reuse_freed_memory()
-        chunks = list(zip(firsts, rng.spawn(len(firsts)), strict=True))
-        drawn = in_order(draw, chunks, small=self._method != "clique-picking")
-        with self._watched("sampling"):
+        with (
+            watched("sampling", self._progress, self._time_limit),
+            with_partial(lambda: result(done)),
+        ):
             expect_items(samples)
-            for first, chunk in zip(firsts, drawn, strict=True):
-                packed[:, first // 8 : (first + length) // 8] = chunk
-                tick(length)
+            in_turn = not self._method.releases_gil
+            drawn = in_order(lambda chunk: self._tables.draw(*chunk), chunks, small=in_turn)
+            for size, bits in zip(sizes, drawn, strict=True):
+                packed[:, done // 8 : (done + length) // 8] = bits
+                done += size
+                tick(size)
                 advance()
+        return result(done)

@@ -71,3 +71,41 @@ def test_a_count_of_over_4300_digits(capsys, saved):
     digits = printed(capsys, "count", pairs)[0]["count"]
     assert (len(digits), int(digits[-9:])) == (4516, pow(2, 15_000, 10**9))
     assert digits in run(capsys, "count", pairs)[1]
+
+
+def test_knowledge_and_experiments(capsys, saved, tmp_path):
+    path = saved("a -> b -> c -> d")
+    (known := tmp_path / "known.txt").write_text("/knowledge\naddtemporal\n1 c\n2 d\n")
+    (barred := tmp_path / "barred.csv").write_text("from,to\na,b\n")
+    for options, count in [
+        (["--forbid", "b,a", "--forbid", "a,d"], 1),
+        (["--tier", "a,b", "--tier", "c"], 2),
+        (["--target", "d"], 3),
+        (["--target", "c,d"], 2),
+        (["--knowledge", known, "--forbid-file", barred], 2),
+    ]:
+        assert printed(capsys, "count", path, *options)[0]["count"] == str(count)
+        assert len(printed(capsys, "list", path, *options)) == count
+    status, _, error = run(capsys, "count", path, "--knowledge", barred)
+    assert (status, f"in {barred}: line 2" in error) == (2, True)
+
+
+def test_design(capsys, saved):
+    (plan,) = printed(capsys, "design", path := saved("a -- b -- c -- d -- e"), "-k", 2)
+    assert (plan["targets"], plan["expected_oriented"]) == (["c", "a"], pytest.approx(3.6))
+    assert "3.200  c" in run(capsys, "design", path)[1]
+
+
+@pytest.mark.parametrize("verb", ["count", "marginals", "sample", "list", "essential", "design"])
+def test_drawings(capsys, tmp_path, verb):
+    assert run(capsys, verb, LEARNED, "--plot-graph", path := tmp_path / "class.dot")[0] == 0
+    assert io.read_graph(path) == io.read_graph(LEARNED)
+    assert ('label="0.67"' in path.read_text()) == (verb == "marginals")
+
+
+def test_limits(capsys, saved):
+    path = saved("".join(f"{node} -- {node + 1}\n" for node in range(3000)))
+    for verb in "count", "marginals", "sample", "design":
+        assert run(capsys, verb, path, "--time-limit", 1e-9)[0] == 3
+        status, _, error = run(capsys, verb, path, "--max-memory", 1e-4, "--no-progress")
+        assert (status, "the limit is 0.0001 GB" in error) == (2, True)

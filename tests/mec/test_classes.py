@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from jaxdag import CycleError, InputError, TimeLimitError, TooLargeError, dags, mec
-from jaxdag.mec import chordal
+from jaxdag._graphs import chordal
 from tests.mec import reference
 
 METHODS = ["clique-picking", "root-picking", "memoised", "clique-tree"]
@@ -141,6 +141,7 @@ def test_matrices_and_lists_agree(graph, add_edge):
 
 def test_the_cases_of_users():
     assert mec.count(nx.path_graph(2)).count == 2
+    assert mec.marginals(PATH).to_pandas(0.5).values.tolist()[-1] == ["b", "c", 2 / 3]
     assert [("a", "b"), ("c", "b")] not in list(mec.iterate(PATH))
     assert mec.count(PATH, required=[("a", "b")]).count == 1
     assert mec.count(PATH, required=[("a", "b"), ("b", "c")]).count == 1

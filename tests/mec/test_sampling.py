@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxdag import InputError, mec
+from jaxdag import InputError, TimeLimitError, mec
 from jaxdag._numerics.choices import ExactChoice
-from jaxdag.mec.picking import sampler
+from jaxdag.mec.methods.clique_picking import sampler
 from tests.mec import reference
 from tests.reference import assert_uniform
 
@@ -121,3 +121,11 @@ def test_the_generator():
     assert_uniform((mec.random_chordal(4, 3, key=seed).undirected for seed in range(1600)), trees)
     with pytest.raises(InputError):
         mec.random_chordal(4, 7)
+
+
+def test_the_time_limit_leaves_the_samples_so_far():
+    sampler = mec.Sampler(reference.band(200, 2), time_limit=0.3)
+    with pytest.raises(TimeLimitError) as stop:
+        sampler.sample(5_000_000, key=0)
+    assert 0 < len(drawn := stop.value.partial) < 5_000_000
+    assert mec.essential_graph(drawn.to_networkx(-1)) == drawn.graph

@@ -4,6 +4,7 @@ import functools
 import math
 import random
 from bisect import bisect_right
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -11,36 +12,56 @@ from numpy.typing import NDArray
 
 from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
+from jaxdag._graphs.chordal import search
+from jaxdag._graphs.clique_forest import CliqueForest
+from jaxdag._graphs.edges import neighbours_of
 from jaxdag._runtime import progress
-from jaxdag.mec.chordal import search
-from jaxdag.mec.forest import Forest
-from jaxdag.mec.graph import neighbours_of
-from jaxdag.mec.picking.weights import product
+from jaxdag._runtime.memory import require_memory
+from jaxdag.mec.classes import EquivalenceClass
+from jaxdag.mec.methods.clique_picking.counts import product
+from jaxdag.mec.methods.method import Method, Tables
 
 Component = tuple[int, ...]
 
-_MOST_STEPS, _DEEPEST = 1e10, 200
+_MOST_STEPS, _DEEPEST, _BYTES_PER_ENTRY = 1e10, 200, 200
 
 
-class RootPicking:
-    """Sums, over each node as the only root, the product over what that leaves undirected."""
+@dataclass(frozen=True)
+class RootPicking(Method):
+    """Sums over each node as the only root the product of the counts of what stays undirected."""
 
-    def __init__(self, forest: Forest, memoised: bool) -> None:
-        self._lines, self._depth = forest.elimination.lines, 0
-        self._neighbours = neighbours_of(len(forest.elimination.order), self._lines)
+    memoised: bool
+    """Whether each subgraph is solved only once."""
+
+    def forecast(self, members: EquivalenceClass) -> float:
+        nodes, edges = len(members.forest.elimination.order), members.forest.elimination.edges
+        largest = min(max(members.forest.size), 100)
+        return (
+            nodes * edges.shape[1] * float(2**largest if self.memoised else math.factorial(largest))
+        )
+
+    def prepare(
+        self, members: EquivalenceClass, *, for_sampling: bool, max_memory: float | None
+    ) -> Tables:
+        return _Recursion(members.forest, self.memoised, max_memory)
+
+
+class _Recursion:
+    def __init__(self, forest: CliqueForest, memoised: bool, max_memory: float | None) -> None:
+        self._max_memory, self._memoised, self._stored = max_memory, memoised, 0
+        self._edges, self._depth = forest.elimination.edges, 0
+        self._neighbours = neighbours_of(len(forest.elimination.order), self._edges)
         self._components = list(map(tuple, graphs.components(self._neighbours)))
         if memoised:
             self._count = functools.cache(self._count)  # type: ignore[method-assign]
         self._by_root = functools.cache(self._running_counts)
         self._split_once = functools.lru_cache(maxsize=2**16)(self._split_anew)
-
-    @property
-    def total(self) -> int:
-        return product(list(map(self._count, self._components)))
+        progress.expect(len(self._neighbours))
+        self.total = product(list(map(self._count, self._components)))
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
-        """Traces the recursion back. `[edges, samples / 8]`, as for Clique-Picking."""
-        chance, ranks = (
+        """Traces the recursion back, once for each sample."""
+        source, ranks = (
             random.Random(rng.bytes(32)),
             np.empty((samples, len(self._neighbours)), np.int32),
         )
@@ -52,14 +73,17 @@ class RootPicking:
                     order += nodes
                     continue
                 counts = self._by_root(nodes)
-                root = bisect_right(counts, chance.randrange(counts[-1]))
+                root = bisect_right(counts, source.randrange(counts[-1]))
                 pending += reversed(self._split_once(nodes, root))
             row[order] = range(len(order))
             progress.advance()
-        return np.packbits(ranks.T[self._lines[0]] < ranks.T[self._lines[1]], axis=1)
+        return np.packbits(ranks.T[self._edges[0]] < ranks.T[self._edges[1]], axis=1)
 
     def _count(self, nodes: Component) -> int:
         neighbours = graphs.restrict(self._neighbours, nodes)
+        if self._memoised:
+            self._stored += _BYTES_PER_ENTRY + 8 * len(nodes)
+            require_memory("'memoised'", self._stored, self._max_memory, "use 'clique-picking'")
         size, edges = len(nodes), sum(map(len, neighbours)) // 2
         if (known := _closed_form(size, edges)) is not None:
             return known
@@ -74,7 +98,7 @@ class RootPicking:
         for root in range(len(nodes)):
             parts = _split(nodes, neighbours, root)
             counts.append(math.prod([self._count(p) if len(p) > 2 else len(p) for p in parts]))
-            progress.advance(len(nodes))
+            progress.advance(self._depth == 1)
         self._depth -= 1
         return list(accumulate(counts))
 
@@ -83,24 +107,24 @@ class RootPicking:
 
 
 def _split(nodes: Component, neighbours: graphs.Adjacency, root: int) -> list[Component]:
-    """The undirected components of the rooted essential graph, each after its parents."""
+    """Returns the undirected components of the rooted essential graph, each after its parents."""
     order, earlier = search(neighbours, root)
     # As in any essential graph, a node joins its last parent's component if it shares that
     # component's parents. The root's edges are all directed.
     leaders, parts = [0], {0: [nodes[root]]}
-    for place in range(1, len(order)):
-        own = earlier[place]
+    for position in range(1, len(order)):
+        own = earlier[position]
         leader = leaders[own[-1]]
         if leader and own[: len(earlier[leader])] == earlier[leader]:
-            parts[leader].append(nodes[order[place]])
+            parts[leader].append(nodes[order[position]])
         else:
-            leader, parts[place] = place, [nodes[order[place]]]
+            leader, parts[position] = position, [nodes[order[position]]]
         leaders.append(leader)
     return [tuple(sorted(part)) for part in parts.values()]
 
 
 def _closed_form(size: int, edges: int) -> int | None:
-    """For the graphs that are nearly a tree or nearly complete."""
+    """Counts a graph that is nearly a tree or nearly complete, and returns None for others."""
     missing = size * (size - 1) // 2 - edges
     if edges <= size:
         return size if edges < size else 2 * size

@@ -1,7 +1,7 @@
-"""Uniform orientations, with all samples side by side on the last axis.
+"""Draws uniform orientations, with all samples side by side on the last axis.
 
-A sample ranks the cliques so that each comes after those on its way from the first. A node is
-placed with its first clique, and nodes that are placed together go by a random priority.
+A sample ranks the cliques so that each comes after those on the path to it from the root clique. A
+node takes the rank of its first clique, and nodes of equal rank are ordered by random priorities.
 """
 
 import itertools
@@ -10,38 +10,40 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag.mec.forest import NO_SEPARATOR, Side
-from jaxdag.mec.picking.blocks import Blocks
-from jaxdag.mec.picking.choices import all_beginnings
-from jaxdag.mec.picking.weights import Weights
+from jaxdag._graphs.clique_forest import NO_SEPARATOR, Subproblem
+from jaxdag._runtime import progress
+from jaxdag.mec.methods.clique_picking.blocks import Blocks
+from jaxdag.mec.methods.clique_picking.counts import SubproblemCounts
+from jaxdag.mec.methods.clique_picking.root_cliques import root_clique_distributions
 
 _CELLS_PER_BLOCK = 2**15
 
 
 class PickingSampler:
-    def __init__(self, weights: Weights) -> None:
-        self._forest = forest = weights.forest
+    def __init__(self, counts: SubproblemCounts) -> None:
+        self._forest = forest = counts.forest
+        self.total = counts.total
         self._size = len(forest.elimination.order)
-        self._beginnings = all_beginnings(weights)
+        self._distributions = root_clique_distributions(counts)
         self._visits = self._preorder()
 
         # Round r brings each node its r-th clique; the nodes that have the most come first.
         cliques = forest.members[: forest.cliques]
         nodes = np.fromiter(chain.from_iterable(cliques), np.intp)
-        counts = np.bincount(nodes)
-        by_count = np.argsort(-counts, kind="stable")
-        row = np.argsort(by_count)
-        self._lines, self._blocks = row[forest.elimination.lines], Blocks(self._beginnings, row)
+        uses = np.bincount(nodes)
+        by_uses = np.argsort(-uses, kind="stable")
+        row = np.argsort(by_uses)
+        self._edges, self._blocks = row[forest.elimination.edges], Blocks(self._distributions, row)
         owners = np.arange(forest.cliques).repeat(forest.size[: forest.cliques])
-        owners, starts = owners[np.argsort(nodes, kind="stable")], counts.cumsum() - counts
-        active = self._size - np.bincount(counts).cumsum()[:-1]
-        self._rounds = [owners[starts[by_count[:k]] + r] for r, k in enumerate(active)]
+        owners, starts = owners[np.argsort(nodes, kind="stable")], uses.cumsum() - uses
+        active = self._size - np.bincount(uses).cumsum()[:-1]
+        self._rounds = [owners[starts[by_uses[:k]] + r] for r, k in enumerate(active)]
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
-        """`[edges, samples / 8]`: packed bits for whether each edge points to its second end."""
+        """Returns packed bits for whether each edge points to its second end."""
         ranks, bits, begun = self._rank_cliques(samples, rng)
-        # Enough that few chunks have a tie between neighbours.
-        priority_bits = (16 * samples * len(self._lines[0])).bit_length()
+        # With this many bits, few chunks have a tie between neighbours.
+        priority_bits = (16 * samples * len(self._edges[0])).bit_length()
         ranks, bits = _narrowed(ranks, bits, priority_bits)
         keys = ranks[self._rounds[0]]
         for cliques in self._rounds[1:]:
@@ -50,50 +52,64 @@ class PickingSampler:
         keys = _shifted(keys, bits, priority_bits)
         while True:
             priorities = rng.integers(1 << priority_bits, size=keys.shape, dtype=keys.dtype)
-            self._blocks.mend(priorities, *begun, rng)
+            self._blocks.reorder(priorities, *begun, rng)
             priorities |= keys
-            if (packed := _compared(priorities, *self._lines)) is not None:
+            if (packed := _compared(priorities, *self._edges)) is not None:
                 return packed
 
     def _rank_cliques(
         self, samples: int, rng: np.random.Generator
     ) -> tuple[NDArray, int, tuple[NDArray, NDArray]]:
-        """Each side that points away from the start picks a clique and re-ranks its flower."""
+        """Lets each subproblem that points away from the root pick a clique and re-rank its flower.
+
+        Returns the ranks `[cliques, samples]`, the bits that they use, and the picked blocks with
+        their samples.
+        """
         forest, (entered, left) = self._forest, self._visits
         ranks = np.zeros((forest.cliques, samples), np.uint32)
         bits, blocks, owners = 0, [np.arange(0)], [np.arange(0)]
-        numbered = zip(self._beginnings, self._blocks.firsts, strict=False)
-        for _, group in itertools.groupby(numbered, lambda b: forest.size[b[0].side.separator]):
+        numbered = zip(self._distributions, self._blocks.firsts, strict=False)
+        for _, group in itertools.groupby(
+            numbered, lambda b: forest.size[b[0].subproblem.separator]
+        ):
+            progress.advance()
             level = list(group)
-            longest = max(len(beginnings.cliques) for beginnings, _ in level)
+            longest = max(len(distribution.cliques) for distribution, _ in level)
             needed = (2 * longest - 1).bit_length()
             ranks, bits = _narrowed(ranks, bits, needed)
             ranks, bits = _shifted(ranks, bits, needed), bits + needed
-            away = self._pointing_away([beginnings.side for beginnings, _ in level], ranks)
-            for (beginnings, first_block), rows in zip(level, away, strict=True):
-                chosen = beginnings.draw(len(rows), rng)
+            away = self._pointing_away(
+                [distribution.subproblem for distribution, _ in level], ranks
+            )
+            for (distribution, first_block), rows in zip(level, away, strict=True):
+                chosen = distribution.draw(len(rows), rng)
                 blocks.append(chosen + first_block)
                 owners.append(rows)
-                # First the way up from the chosen clique, and then the others from the top down.
-                cliques, start = beginnings.cliques, entered[beginnings.possible][chosen]
+                # The path up from the chosen clique comes first, then the rest from the top down.
+                cliques, start = distribution.cliques, entered[distribution.possible][chosen]
                 is_above = (entered[cliques, None] <= start) & (start < left[cliques, None])
-                place = np.arange(len(cliques), dtype=ranks.dtype)[:, None]
-                new = np.where(is_above, len(cliques) - 1 - place, len(cliques) + place)
-                new += ranks[beginnings.side.entry, rows]
+                position = np.arange(len(cliques), dtype=ranks.dtype)[:, None]
+                new = np.where(is_above, len(cliques) - 1 - position, len(cliques) + position)
+                new += ranks[distribution.subproblem.entry, rows]
                 ranks[cliques if len(rows) == samples else np.ix_(cliques, rows)] = new
         return ranks, bits, (np.concatenate(blocks), np.concatenate(owners))
 
-    def _pointing_away(self, sides: list[Side], ranks: NDArray) -> list[NDArray[np.intp]]:
-        """For each side, the samples in which another clique of its separator comes earlier."""
+    def _pointing_away(
+        self, subproblems: list[Subproblem], ranks: NDArray
+    ) -> list[NDArray[np.intp]]:
+        """Returns for each the samples in which another clique of its separator comes earlier."""
         forest, first = self._forest, {NO_SEPARATOR: -1}
-        for separator in {side.separator for side in sides} - {NO_SEPARATOR}:
+        for separator in {subproblem.separator for subproblem in subproblems} - {NO_SEPARATOR}:
             first[separator] = ranks[[forest.above[separator], *forest.below[separator]]].min(
                 axis=0
             )
-        return [np.flatnonzero(ranks[side.entry] != first[side.separator]) for side in sides]
+        return [
+            np.flatnonzero(ranks[subproblem.entry] != first[subproblem.separator])
+            for subproblem in subproblems
+        ]
 
     def _preorder(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """When a depth-first walk enters and leaves each clique."""
+        """Returns the times at which a depth-first walk enters and leaves each clique."""
         forest = self._forest
         tops = [
             forest.above[s] if s != NO_SEPARATOR else -1 for s in forest.above[: forest.cliques]
@@ -110,7 +126,7 @@ class PickingSampler:
 
 
 def _narrowed(ranks: NDArray, used: int, needed: int) -> tuple[NDArray, int]:
-    """The same order down each column, in so few bits that `needed` more fit."""
+    """Renumbers each column of ranks, in the same order, if `needed` more bits would not fit."""
     if used + needed <= 64:
         return ranks, used
     order = np.ascontiguousarray(ranks.T).argsort(axis=1).T
@@ -126,7 +142,7 @@ def _shifted(ranks: NDArray, used: int, needed: int) -> NDArray:
 
 
 def _compared(keys: NDArray, firsts: NDArray, seconds: NDArray) -> NDArray[np.uint8] | None:
-    """None if there is a tie."""
+    """Compares the keys at the ends of each edge. Returns None if there is a tie."""
     packed = np.empty((len(firsts), -(-keys.shape[1] // 8)), np.uint8)
     length = max(_CELLS_PER_BLOCK // keys.shape[1], 1)
     for some in (slice(first, first + length) for first in range(0, len(firsts), length)):

@@ -6,28 +6,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxdag.mec.chordal import Elimination
+from jaxdag._graphs.chordal import Elimination
 
 NO_SEPARATOR = -1
 
 
-class Side(NamedTuple):
-    """What is left to orient past a separator, in the direction of one of its cliques.
+class Subproblem(NamedTuple):
+    """The undirected component that lies past a separator once the separator has been ordered.
 
-    That is the nodes there that are adjacent to the whole separator. Their cliques, the side's
-    flower, are `entry` and those below it that contain the separator. A connected component is a
-    side of `NO_SEPARATOR`.
+    It consists of the nodes on one side that are adjacent to the whole separator. Its flower is the
+    set of their cliques: `entry`, and those below it that contain the separator. A connected
+    component of the graph is a subproblem of `NO_SEPARATOR`.
     """
 
     separator: int
     entry: int
 
 
-class Forest:
-    """The parts are the cliques, numbered from the roots down, and then the separators.
+class CliqueForest:
+    """A tree decomposition of each component, in which cliques and separators alternate.
 
-    A separator hangs under the first clique that contains it. Nodes go by their places in the
-    elimination order.
+    Both are called parts. The cliques are numbered first, from the roots down, and then the
+    separators. A separator hangs under the first clique that contains it. `size`, `above` and
+    `below` give the number of nodes, the parent and the children of each part. A node is referred
+    to by its position in the elimination order.
     """
 
     def __init__(self, elimination: Elimination) -> None:
@@ -42,7 +44,7 @@ class Forest:
         self.above: list[int] = [NO_SEPARATOR] * cliques
         self.below: list[list[int]] = [[] for _ in range(cliques)]
         self.nodes: list[Any] = [None] * cliques
-        """Of the separators, as `Elimination.earlier` gives them."""
+        """The nodes of each separator, in the form that `Elimination.earlier` returns."""
         self.roots: list[int] = []
         size, above, below = self.size, self.above, self.below
         known: dict[Any, int] = {}
@@ -62,23 +64,23 @@ class Forest:
                 below.append([clique])
                 below[top].append(separator)
         self.nodes += known
-        size.append(0)  # of NO_SEPARATOR
+        size.append(0)  # NO_SEPARATOR indexes this last entry
 
     @property
     def parts(self) -> int:
         return len(self.above)
 
     def components(self) -> Iterator[range]:
-        """The cliques of each."""
+        """Yields the range of cliques of each connected component."""
         return map(range, self.roots, [*self.roots[1:], self.cliques])
 
-    def sides(self) -> Iterator[Side]:
+    def subproblems(self) -> Iterator[Subproblem]:
         for separator in range(self.cliques, self.parts):
             for clique in (self.above[separator], *self.below[separator]):
-                yield Side(separator, clique)
+                yield Subproblem(separator, clique)
 
-    def large_sides(self) -> list[Side]:
-        """Those whose flower has more than one clique, the smallest separators first."""
+    def large_subproblems(self) -> list[Subproblem]:
+        """Returns the subproblems of more than one clique, with the smallest separators first."""
         nodes, size, above, found = self.nodes, self.size, self.above, []
         for clique, separators in enumerate(self.below[: self.cliques]):
             if len(separators) > 1:
@@ -96,20 +98,22 @@ class Forest:
                     if size[other] <= least:
                         break
                     if nodes[other] & own == own:
-                        found.append(Side(separator, clique))
+                        found.append(Subproblem(separator, clique))
                         break
-        return sorted(found, key=lambda side: size[side.separator])
+        return sorted(found, key=lambda subproblem: size[subproblem.separator])
 
     def contains(self, separator: int, other: int) -> bool:
         return self.nodes[separator] & self.nodes[other] == self.nodes[other]
 
-    def flower(self, side: Side) -> dict[int, list[int]]:
-        """For each clique of a separator's side, from the top down: the separators under it."""
-        size, below, least = self.size, self.below, self.size[side.separator]
-        flower, cliques = {}, [side.entry]
+    def flower(self, subproblem: Subproblem) -> dict[int, list[int]]:
+        """Maps each clique of the flower, from the top down, to its separators in the flower."""
+        size, below, least = self.size, self.below, self.size[subproblem.separator]
+        flower, cliques = {}, [subproblem.entry]
         for clique in cliques:
             flower[clique] = [
-                s for s in below[clique] if size[s] > least and self.contains(s, side.separator)
+                s
+                for s in below[clique]
+                if size[s] > least and self.contains(s, subproblem.separator)
             ]
             for separator in flower[clique]:
                 cliques += below[separator]
@@ -117,9 +121,9 @@ class Forest:
 
     @cached_property
     def members(self) -> list[list[int]]:
-        """Of every part, in increasing order; then of `NO_SEPARATOR`."""
-        places, counts = self.elimination.lines, self.elimination.counts
-        later, earlier = np.maximum(*places), np.minimum(*places)
+        """The sorted nodes of every part, followed by an empty list for `NO_SEPARATOR`."""
+        positions, counts = self.elimination.edges, self.elimination.counts
+        later, earlier = np.maximum(*positions), np.minimum(*positions)
         is_start = np.zeros(len(counts), bool)
         is_start[self.starts] = True
         keys = np.sort((later * len(counts) + earlier)[is_start[later]])
@@ -132,7 +136,7 @@ class Forest:
         return [*cliques, *(shared[under[0]] for under in self.below[self.cliques :]), []]
 
     def block(self, part: int, separator: int) -> list[int]:
-        """The part's nodes outside a separator that it contains."""
+        """Returns the part's nodes outside a separator that it contains."""
         own, placed = self.members[part], self.members[separator]
         if own[: len(placed)] == placed:
             return own[len(placed) :]

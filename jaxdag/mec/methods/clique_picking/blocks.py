@@ -1,20 +1,23 @@
-"""Orders the blocks that may not take just any order."""
+"""Draws the orders of those root cliques that may not take just any order."""
 
 from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag.mec.picking import knowledge
-from jaxdag.mec.picking.choices import Beginnings
+from jaxdag.mec.methods.clique_picking import knowledge
+from jaxdag.mec.methods.clique_picking.root_cliques import RootCliqueDistribution
 
 
 class Blocks:
-    """The blocks of all beginnings, numbered in a row, in tables of those that are alike."""
+    """The blocks of all distributions, numbered consecutively.
 
-    def __init__(self, all_sides: list[Beginnings], row_of_node: NDArray) -> None:
-        blocks = [side.block(clique) for side in all_sides for clique in side.possible.tolist()]
-        self.firsts = np.cumsum([0, *(len(side.possible) for side in all_sides)]).tolist()
+    Blocks of equal length and equal required edges share a table, and are drawn together.
+    """
+
+    def __init__(self, distributions: list[RootCliqueDistribution], row_of_node: NDArray) -> None:
+        blocks = [own.block(clique) for own in distributions for clique in own.possible.tolist()]
+        self.firsts = np.cumsum([0, *(len(own.possible) for own in distributions)]).tolist()
         kinds = defaultdict(list)
         for number, block in enumerate(blocks):
             if block.cuts or block.relation:
@@ -29,10 +32,10 @@ class Blocks:
             is_cut[*np.array(cuts, int).reshape(-1, 2).T] = True
             self._tables.append((rows, is_cut, relation))
 
-    def mend(
+    def reorder(
         self, priorities: NDArray, blocks: NDArray, samples: NDArray, rng: np.random.Generator
     ) -> None:
-        """Draws the order of each block, in its sample, until it is one that the block allows."""
+        """Overwrites the priorities of each block, in its sample, with a uniform allowed order."""
         kinds = self._kind[blocks]
         for kind, (rows, is_cut, relation) in enumerate(self._tables):
             own = np.flatnonzero(kinds == kind)

@@ -1,8 +1,8 @@
-"""Required directions, as a condition on each block of nodes that is placed together."""
+"""Treats required directions as a condition on the order of each block of nodes."""
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,21 +11,25 @@ from numpy.typing import NDArray
 from jaxdag import orders
 from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag.mec.forest import Forest
+from jaxdag._graphs.clique_forest import CliqueForest
+from jaxdag._runtime import progress
 
 Relation = tuple[tuple[int, ...], ...]
 """For each node of a block, the indices of those that must come before it."""
 
 
 class Knowledge:
-    def __init__(self, forest: Forest, required: list[tuple[int, int]]) -> None:
-        """`required` is in terms of places."""
+    def __init__(self, forest: CliqueForest, required: Sequence[tuple[int, int]]) -> None:
+        position = {node: i for i, node in enumerate(forest.elimination.order.tolist())}
         self._forest = forest
-        self._parents = graphs.adjacency(len(forest.elimination.order), (e[::-1] for e in required))
+        self._parents = graphs.adjacency(
+            len(position), ((position[b], position[a]) for a, b in required)
+        )
         self._orders = functools.cache(_count_orders)
 
     def ways(self, part: int, separator: int) -> int:
-        """To order the part's other nodes straight after the separator's."""
+        """Counts the orders of the part's other nodes that may directly follow the separator's."""
+        progress.advance()
         block, parents = self._forest.block(part, separator), self._parents
         if not any(parents[node] for node in block):
             return math.factorial(len(block))
@@ -36,19 +40,19 @@ class Knowledge:
         return self._orders(relation) if relation else math.factorial(len(block))
 
     def relation(self, block: list[int]) -> Relation:
-        """Empty if the block may take any order."""
+        """Returns the required edges within the block. It is empty if there are none."""
         relation = tuple(map(tuple, graphs.restrict(self._parents, block)))
         return relation if any(relation) else ()
 
 
 def precedence(relation: Relation) -> NDArray[np.float64]:
-    """`[a, b]`: the chance that a comes before b."""
+    """Returns the probability that a comes before b, as a matrix `[a, b]`."""
     with _within_limits(relation):
         return orders.marginals(_poset(relation), method="exact", key=0, progress=False).precedence
 
 
 def draw_ranks(relation: Relation, samples: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """`[nodes, samples]`, from 0."""
+    """Draws uniform linear extensions, as ranks from 0 of shape `[nodes, samples]`."""
     key = int(rng.integers(2**63))
     with _within_limits(relation):
         drawn = orders.sample(_poset(relation), samples, method="unrank", key=key, progress=False)

@@ -1,0 +1,1 @@
+"""Chooses the interventions that orient the most edges. docs/equivalence-classes.md derives it."""

@@ -1,1 +1,0 @@
-"""Clique-Picking (Wienöbst, Bannach and Liśkiewicz); docs/equivalence-classes.md derives it."""

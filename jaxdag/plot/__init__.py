@@ -1,0 +1,8 @@
+"""Figures. They need matplotlib, which the extra `plot` installs."""
+
+from jaxdag.plot.curves import distance_curves
+from jaxdag.plot.graphs import graph
+from jaxdag.plot.heat_maps import edge_probabilities, rank_probabilities
+from jaxdag.plot.posets import hasse
+
+__all__ = ["distance_curves", "edge_probabilities", "graph", "hasse", "rank_probabilities"]

@@ -1,0 +1,69 @@
+"""Heat maps of marginal probabilities."""
+
+import numpy as np
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jaxdag import dags, orders
+from jaxdag.plot.text import AS_TEXT, MOST_LABELS, short_names
+
+
+def rank_probabilities(marginals: orders.Marginals) -> Figure:
+    """Draws the probability of each rank, with the elements in order of their expected rank.
+
+    >>> rank_probabilities(orders.marginals([("a", "b")])).axes[0].get_xlabel()
+    'rank'
+    """
+    order, size = np.argsort(marginals.expected_rank), max(len(marginals.labels), 1)
+    shown = min(size, MOST_LABELS)
+    figure = Figure(
+        (min(5.5 + 0.08 * size, 16), 1.6 + (0.3 if size < 30 else 0.13) * shown),
+        layout="constrained",
+    )
+    axes = figure.subplots()
+    table = marginals.rank_probability[order] if len(order) else np.zeros((1, 1))
+    extent = (0.5, size + 0.5, size - 0.5, -0.5)
+    image = axes.imshow(
+        table, "Blues", PowerNorm(0.5, 0), aspect="auto", interpolation="nearest", extent=extent
+    )
+    axes.plot(
+        marginals.expected_rank[order], range(len(order)), ".", color="C1", label="expected rank"
+    )
+    rows = range(0, len(order), -(-size // MOST_LABELS))
+    names = short_names(marginals.labels[order[row]] for row in rows)
+    axes.set_yticks(rows, names, size=10 if size < 30 else 7, **AS_TEXT)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.tick_params(labeltop=size >= 30)
+    axes.set_xlabel("rank")
+    figure.legend(loc="outside lower right", frameon=False)
+    figure.colorbar(image, label="probability", shrink=min(1, 30 / shown))
+    return figure
+
+
+def edge_probabilities(marginals: dags.Marginals) -> Figure:
+    """Draws the probability of each edge, with a row for each parent and a column for each child.
+
+    >>> edge_probabilities(dags.marginals(3)).axes[0].get_xlabel()
+    'child'
+    """
+    shown = slice(MOST_LABELS)
+    names, table = short_names(marginals.labels[shown]), marginals.edge_probability[shown, shown]
+    side = min(2 + 0.36 * len(names), max(16, 0.1 * len(names))) + 0.07 * max(
+        map(len, names), default=0
+    )
+    figure = Figure((side + 1.1, side), layout="constrained")
+    axes = figure.subplots()
+    image = axes.imshow(table if names else np.zeros((1, 1)), "Blues", vmin=0, vmax=1)
+    size = 10 if len(names) <= 30 else 6
+    axes.set_xticks(range(len(names)), names, rotation=90, size=size, **AS_TEXT)
+    axes.set_yticks(range(len(names)), names, size=size, **AS_TEXT)
+    axes.set(xlabel="child", ylabel="parent")
+    for parent, child in np.argwhere(table >= 0.05) if len(names) <= 30 else ():
+        probability = table[parent, child]
+        colour = "white" if probability > 0.55 else "black"
+        axes.text(
+            child, parent, f"{probability:.2f}", size=7, color=colour, ha="center", va="center"
+        )
+    figure.colorbar(image, label="probability of the edge", shrink=0.7)
+    return figure
