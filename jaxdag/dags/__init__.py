@@ -1,9 +1,9 @@
 """DAGs under modular weights, such as the posterior of a Bayesian network."""
 
-from jaxdag.dags.counting import count, marginals
+from jaxdag.dags.counting import best, count, marginals
 from jaxdag.dags.importance import sample_order_modular
-from jaxdag.dags.optimum import best
-from jaxdag.dags.results import Best, Dags, Marginals, WeightedDags
+from jaxdag.dags.primitives import draw, log_count
+from jaxdag.dags.results import Best, DagCount, Dags, Diagnostics, Marginals, WeightedDags
 from jaxdag.dags.sampling import Sampler, kernel, sample
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.scoring.local import score
@@ -12,7 +12,9 @@ from jaxdag.dags.symmetric.weights import Symmetric
 
 __all__ = [
     "Best",
+    "DagCount",
     "Dags",
+    "Diagnostics",
     "Marginals",
     "Sampler",
     "Scores",
@@ -21,7 +23,9 @@ __all__ = [
     "WeightedDags",
     "best",
     "count",
+    "draw",
     "kernel",
+    "log_count",
     "marginals",
     "sample",
     "sample_order_modular",

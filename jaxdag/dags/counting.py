@@ -1,31 +1,32 @@
-"""`count` and `marginals`: sums over all DAGs."""
+"""The verbs that sum or maximise over all DAGs: `count`, `marginals` and `best`."""
 
-import dataclasses
-
-from jaxdag._errors import InputError
-from jaxdag._results import Count, Work
 from jaxdag._runtime.progress import watched
-from jaxdag.dags import integers
-from jaxdag.dags.parent_sums import ParentSums
-from jaxdag.dags.results import Marginals
-from jaxdag.dags.scores import Scores
+from jaxdag._runtime.run import CheckpointPath
+from jaxdag._runtime.seeds import Key
+from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen
+from jaxdag.dags.results import Best, DagCount, Marginals
 from jaxdag.dags.sources import Source, checked
-from jaxdag.dags.subset_dp.totals import Totals
-from jaxdag.dags.symmetric import counting as symmetric
-
-_CHEAP_SECONDS = 0.6
 
 
 def count(
     source: Source,
     *,
+    method: str = "auto",
     integer: bool = False,
+    error: float = DEFAULT_ERROR,
+    delta: float = DEFAULT_DELTA,
+    key: Key = None,
+    checkpoint: CheckpointPath = None,
+    time_limit: float | None = None,
     max_memory: float | None = None,
     progress: bool | None = None,
-) -> Count:
-    """The total weight of all DAGs: their number under unit weights, or a posterior's evidence.
+) -> DagCount:
+    """Returns the total weight Z of all DAGs: their number, or the evidence of a posterior.
 
-    `log_lower` and `log_upper` bound the rounding, with that of scores from `dags.score`.
+    The exact method takes O(3^n) time and O(n 2^n) memory for n nodes, and polynomial time under
+    symmetric weights (Talvitie's thesis, chapter 4). Its `log_lower` and `log_upper` bound the
+    rounding, including that of scores from `dags.score`. The chain runs until ln Z has a standard
+    error of 0.1, and its result is not `proven`.
 
     >>> count(5).count
     29281
@@ -33,42 +34,76 @@ def count(
     Args:
         source: `Scores`, `Symmetric` weights, a dict `{node: {parents: log weight}}`, or a number
             of nodes for unit weights.
-        integer: For whole weights, compute the exact int even if that is not cheap.
-        max_memory: In bytes; by default most of the machine's.
-        progress: Whether a long run shows a bar on stderr; by default, on a terminal only.
+        method: "exact", or "gibbs" for a Markov chain. "auto" is exact wherever that fits.
+        integer: Whether to compute the exact int for whole weights, even if that is not cheap.
+        error: The chain runs until every edge probability is estimated to be this close.
+        delta: The chance that it accepts of some edge being further off.
+        key: The seed of the chain, as an int or a JAX key. By default it is fresh.
+        checkpoint: A file in which the chain keeps its progress, and from which it resumes.
+        time_limit: The limit in seconds. The chain has 600 by default, and exact methods none.
+        max_memory: The limit in bytes. By default it is most of the machine's memory.
+        progress: Whether a long run shows a bar on stderr. By default it does on a terminal.
 
     Raises:
         InputError: If no DAG exists under the weights.
         TooLargeError: At once, with the memory that the job would need.
+        TimeLimitError: With the result so far as its `partial`, if there is one.
     """
-    weights = checked(source, "count", max_memory)
-    if integer and not weights.is_whole:
-        raise InputError("an exact integer needs whole weights, as ints and not as logarithms")
-    with watched("counting", progress):
-        if not isinstance(weights, Scores):
-            return symmetric.count(weights, integer, _CHEAP_SECONDS)
-        totals = Totals.of(ParentSums.of(weights))
-        work = Work(states=1 << len(weights))
-        rounded = Count.of_rounded(totals.log_total, totals.error, work, totals.log_error)
-        del totals
-        is_cheap = integers.seconds(len(weights), rounded.log_upper) <= _CHEAP_SECONDS
-        if not (integer or (weights.is_whole and is_cheap)):
-            return rounded
-        exact = Count.of_integer(integers.count(weights, rounded.log_upper))
-    return dataclasses.replace(exact, work=work)
+    options = Options(error, delta, key, checkpoint, max_memory, integer)
+    own = chosen(method, "count", weights := checked(source), options)
+    with watched(
+        "counting", progress, own.default_time_limit if time_limit is None else time_limit
+    ):
+        return own.count(weights)
 
 
 def marginals(
-    source: Source, *, max_memory: float | None = None, progress: bool | None = None
+    source: Source,
+    *,
+    method: str = "auto",
+    error: float = DEFAULT_ERROR,
+    delta: float = DEFAULT_DELTA,
+    key: Key = None,
+    checkpoint: CheckpointPath = None,
+    time_limit: float | None = None,
+    max_memory: float | None = None,
+    progress: bool | None = None,
 ) -> Marginals:
-    """The probability of every edge. The arguments are those of `count`.
+    """Returns the probability of every edge. The arguments are those of `count`.
+
+    The exact method differentiates the sums of `count`, and takes about three times as long.
 
     >>> marginals(3).edge_probability.round(2).tolist()
     [[0.0, 0.32, 0.32], [0.32, 0.0, 0.32], [0.32, 0.32, 0.0]]
     """
-    weights = checked(source, "marginals", max_memory)
-    with watched("summing", progress):
-        if not isinstance(weights, Scores):
-            return symmetric.marginals(weights)
-        totals = Totals.of(ParentSums.of(weights), gradient=True)
-        return Marginals(weights.labels, *totals.edge_probabilities(), totals.log_total)
+    options = Options(error, delta, key, checkpoint, max_memory)
+    own = chosen(method, "marginals", weights := checked(source), options)
+    with watched("summing", progress, own.default_time_limit if time_limit is None else time_limit):
+        return own.marginals(weights)
+
+
+def best(
+    source: Source,
+    *,
+    method: str = "auto",
+    key: Key = None,
+    checkpoint: CheckpointPath = None,
+    time_limit: float | None = None,
+    max_memory: float | None = None,
+    progress: bool | None = None,
+) -> Best:
+    """Returns a DAG of the highest weight, which under a posterior is the MAP DAG.
+
+    The exact method is Silander and Myllymäki's recurrence over subsets, and takes O(n^2 2^n)
+    time. The chain searches until its replicas stop improving, and its result is not `proven`. The
+    arguments are those of `count`.
+
+    >>> best({"a": {(): 0.0, ("b",): 1.0}, "b": {(): 0.0, ("a",): 2.0}})
+    Best(score=2.0, edges=(('a', 'b'),), labels=('a', 'b'))
+    """
+    options = Options(key=key, checkpoint=checkpoint, max_memory=max_memory)
+    own = chosen(method, "best", weights := checked(source), options)
+    with watched(
+        "searching", progress, own.default_time_limit if time_limit is None else time_limit
+    ):
+        return own.best(weights)

@@ -26,7 +26,7 @@ class ParentSums:
 
     scores: Scores
     table: ExtendedFloat
-    """Flat; see `place`."""
+    """Flat; see `table_index`."""
     log_scale: float
 
     @classmethod
@@ -51,7 +51,7 @@ class ParentSums:
         return len(self.scores)
 
     def at(self, node: Array, sets: Array) -> ExtendedFloat:
-        return self.table.at(place(self.size, node, sets))
+        return self.table.at(table_index(self.size, node, sets))
 
     def error(self, log_scaled_total: float) -> float:
         """Bounds what rounding in this table does to a normalising constant, relatively.
@@ -82,8 +82,16 @@ class ParentSums:
         return distance
 
 
-def place(size: int, node: Array, sets: Array) -> Array:
+def table_index(size: int, node: Array, sets: Array) -> Array:
     return (node << (size - 1)) + subsets.without(sets, node)
+
+
+def scaled_weights(scores: Scores, node: int) -> tuple[Array, ExtendedFloat]:
+    """Returns the indices of a node's parent sets in its table, and their weights over the best."""
+    logs = scores.log_weights[node]
+    with np.errstate(over="ignore"):
+        logs = np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e)
+    return subsets.without(scores.parent_sets[node], node), ExtendedFloat.of_log2(logs)
 
 
 def stages(scores: Scores, node: int) -> Iterator[ExtendedFloat]:
@@ -92,21 +100,18 @@ def stages(scores: Scores, node: int) -> Iterator[ExtendedFloat]:
     The mantissas are updated in place. The exponents are the final ones throughout.
     """
     others = len(scores) - 1
-    places, logs = subsets.without(scores.parent_sets[node], node), scores.log_weights[node]
-    with np.errstate(over="ignore"):
-        weights = ExtendedFloat.of_log2(
-            np.maximum(logs - logs.max(), -_FARTHEST) * math.log2(math.e)
-        )
+    indices, weights = scaled_weights(scores, node)
     sums = ExtendedFloat.zeros(1 << others)
-    sums.exponent[places] = weights.exponent
+    sums.exponent[indices] = weights.exponent
     spread_maxima(sums.exponent)
-    sums.mantissa[places] = weights.in_unit(np, sums.exponent[places])
+    sums.mantissa[indices] = weights.in_unit(np, sums.exponent[indices])
     yield sums
     for bit in range(others):
         for lower, upper, lower_exponent, upper_exponent in subsets.pairs(bit, *sums):
             term = power_of_two(np, lower_exponent - upper_exponent)
             term *= lower
             upper += term
+        progress.advance()
         yield sums
 
 
@@ -115,3 +120,4 @@ def spread_maxima(table: Array) -> None:
     for bit in range(len(table).bit_length() - 1):
         for lower, upper in subsets.pairs(bit, table):
             np.maximum(lower, upper, out=upper)
+        progress.advance()

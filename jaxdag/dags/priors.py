@@ -1,6 +1,8 @@
 """Structure priors: which parent sets are allowed, and what they weigh before any data."""
 
+import functools
 import math
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -11,29 +13,34 @@ from numpy.typing import NDArray
 from jaxdag._checks import require_choice, require_whole
 from jaxdag._errors import InputError, TooLargeError
 from jaxdag._graphs import graphs
-from jaxdag._runtime.memory import in_gigabytes, require_memory
-from jaxdag.dags import subsets
-from jaxdag.dags.limits import memory
+from jaxdag._notes import note
+from jaxdag._runtime.memory import require_memory
+from jaxdag.dags import bitmasks, subsets
+from jaxdag.dags.bitmasks import Bitmasks
+from jaxdag.dags.limits import strong_parts
 from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
-from jaxdag.dags.subsets import Sets
 from jaxdag.io.named_edges import Places
 
 PriorName = Literal["uniform", "fair"]
 
-MOST_NODES = 63  # a parent set is an int64
+MOST_NODES = 2000
+_MOST_FOR_UNIFORM = 30
 _BYTES_PER_SET = 24
 
 
 @dataclass(frozen=True)
 class Prior:
+    """A structure prior whose options have been checked."""
+
     labels: tuple[Hashable, ...]
     name: PriorName
     max_parents: int
     required: list[int]
-    """For each node, a bitmask of parents."""
+    """The bitmask of the parents that each node must have."""
     optional: list[int]
+    """The bitmask of the other parents that it may have."""
     log_odds: NDArray[np.float64]
-    """`[parent, child]`."""
+    """The logarithm of the factor on each edge, as `[parent, child]`."""
 
     @classmethod
     def of(
@@ -70,47 +77,86 @@ class Prior:
     def is_flat(self) -> bool:
         return self.name == "uniform" and not self.log_odds.any()
 
-    @property
+    @functools.cached_property
     def number_of_sets(self) -> int:
-        return sum(
-            math.comb(may.bit_count(), more)
+        kinds = Counter(
+            (may.bit_count(), self.max_parents - must.bit_count())
             for may, must in zip(self.optional, self.required, strict=True)
-            for more in range(min(self.max_parents - must.bit_count(), may.bit_count()) + 1)
+        )
+        return sum(
+            nodes * (1 << may if room >= may else sum(math.comb(may, k) for k in range(room + 1)))
+            for (may, room), nodes in kinds.items()
         )
 
+    @property
+    def memory(self) -> float:
+        """The bytes that the full lists take."""
+        size = len(self.labels)
+        each = _BYTES_PER_SET + (size > bitmasks.NODES_IN_A_WORD) * (100 + size / 2)
+        return each * min(self.number_of_sets, 2**900)
+
+    @property
+    def largest_part(self) -> int:
+        """The most nodes that an exact method must take at once."""
+        size, room = len(self.labels), self.max_parents
+        parents = [
+            must | (may if must.bit_count() < room else 0)
+            for may, must in zip(self.optional, self.required, strict=True)
+        ]
+        return max(map(len, strong_parts(bitmasks.as_matrix(np.array(parents, object), size))))
+
+    @functools.cached_property
+    def log_weights_by_size(self) -> NDArray[np.float64]:
+        """What a parent set of each size weighs, before the factors on its edges."""
+        if self.name == "fair":
+            return -np.array(log_binomials(len(self.labels) - 1))
+        return np.zeros(len(self.labels))
+
     def isolating(self, nodes: int) -> Self:
-        """Without the edges at a bitmask of nodes, except for the required ones."""
+        """Bars the edges at a bitmask of nodes, except for the required ones."""
         may = [0 if nodes >> node & 1 else bits & ~nodes for node, bits in enumerate(self.optional)]
         return replace(self, optional=may)
 
     def added_to(self, error: ScoreError) -> ScoreError:
-        """The error of scores after `log_weights` have been added to them."""
+        """Returns the error of scores after `log_weights` have been added to them."""
         size = len(self.labels)
         largest = float(abs(self.log_odds).sum()) + size**2 * (self.name == "fair")
         return error.after_adding(largest, size + LOG_ROUNDINGS + 1)
 
-    def parent_sets(self, max_memory: float | None) -> tuple[Sets, ...]:
-        """All that are allowed, for each node."""
+    def parent_sets(self, max_memory: float | None) -> tuple[Bitmasks, ...]:
+        """Lists all sets that are allowed, for each node."""
         count = self.number_of_sets
-        job = f"{count:,} parent sets of {len(self.labels)} nodes"
+        job = f"{f'{count:,}' if count < 1e18 else 'all'} parent sets of {len(self.labels)} nodes"
         way_out = "limit the number of parents, or leave nodes out"
-        require_memory(job, _BYTES_PER_SET * count, max_memory, way_out)
+        require_memory(job, self.memory, max_memory, way_out)
         return tuple(
-            subsets.within(may, self.max_parents - must.bit_count()) | must
+            subsets.within(may, self.max_parents - must.bit_count(), len(self.labels)) | must
             for may, must in zip(self.optional, self.required, strict=True)
         )
 
-    def allows(self, node: int, sets: Sets) -> NDArray[np.bool_]:
+    def allows(self, node: int, sets: Bitmasks) -> NDArray[np.bool_]:
         is_within = sets & ~self.optional[node] == self.required[node]
-        return is_within & (np.bitwise_count(sets) <= self.max_parents)
+        return is_within & (bitmasks.sizes(sets) <= self.max_parents)
 
-    def log_weights(self, node: int, sets: Sets) -> NDArray[np.float64]:
-        logs, others = np.zeros(len(sets)), len(self.labels) - 1
-        if self.name == "fair":
-            logs -= np.array(log_binomials(others))[np.bitwise_count(sets)]
+    def log_weights(self, node: int, sets: Bitmasks) -> NDArray[np.float64]:
+        logs = self.log_weights_by_size[bitmasks.sizes(sets)]
+        if sets.dtype == object and self.log_odds[:, node].any():
+            odds = np.append(self.log_odds[:, node], 0)
+            return logs + odds[bitmasks.as_members(sets, len(self.labels))].sum(axis=1)
         for parent in np.flatnonzero(self.log_odds[:, node]):
             logs += self.log_odds[parent, node] * (sets >> parent & 1)
         return logs
+
+
+def default_prior(columns: int) -> PriorName:
+    """Returns the prior for a table. The uniform one would fill a wide table with false edges."""
+    if columns <= _MOST_FOR_UNIFORM:
+        return "uniform"
+    note(
+        f"with over {_MOST_FOR_UNIFORM} columns the structure prior is 'fair', which favours few "
+        "parents; --prior (prior=) chooses another"
+    )
+    return "fair"
 
 
 def log_binomials(size: int) -> list[float]:
@@ -124,8 +170,7 @@ def log_binomials(size: int) -> list[float]:
 def require_few_nodes(size: int) -> None:
     if size > MOST_NODES:
         raise TooLargeError(
-            f"scores can have at most {MOST_NODES} nodes, got {size:,}; a sum over all their DAGs "
-            f"would need over {in_gigabytes(memory('count', size))} of memory"
+            f"scores can have at most {MOST_NODES:,} nodes, got {size:,}: leave some out"
         )
 
 

@@ -1,6 +1,8 @@
 """Modular weights: for each node, a list of parent sets with their log weights."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -12,9 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
+from jaxdag._runtime.memory import require_memory
+from jaxdag.dags import bitmasks, limits
+from jaxdag.dags.bitmasks import Bitmasks, Members
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
 from jaxdag.dags.score_error import ScoreError, total_log_weight
-from jaxdag.dags.subsets import Sets
 from jaxdag.io.named_edges import Places
 
 Families = Mapping[Hashable, Mapping[Any, Any]]
@@ -25,27 +29,34 @@ class Scores:
     """A DAG weighs the product of its nodes' weights. A parent set that is not listed weighs 0.
 
     Get one from `dags.score`, `jaxdag.io.read_scores` or a `from_...` method.
+
+    >>> scores = Scores.from_log_weights({"a": {(): 0.0, ("b",): 1.5}, "b": {(): -1.0}})
+    >>> scores.of_dag([("b", "a")])
+    0.5
     """
 
     labels: tuple[Hashable, ...]
-    parent_sets: tuple[Sets, ...]
-    """For each node, increasing bitmasks in which bit i stands for `labels[i]`."""
+    parent_sets: tuple[Bitmasks, ...]
+    """Each node has increasing bitmasks, in which bit i stands for `labels[i]`. They are int64 up
+    to 63 nodes, and Python's ints beyond."""
     log_weights: tuple[NDArray[np.float64], ...]
-    """For each node, the finite natural logarithms of those sets' weights."""
+    """Each node has the finite natural logarithms of those sets' weights."""
     integers: tuple[NDArray[np.object_], ...] | None = None
     """The weights themselves, if they are known to be whole numbers."""
     error: ScoreError = ScoreError()
     """Bounds the rounding of the log weights, where jaxdag computed them. Results count it in."""
+    is_pruned: bool = False
+    """Whether sets of small weight were left out. No result from such lists is `proven`."""
 
     @classmethod
     def from_log_weights(cls, log_weights: Families) -> Self:
-        """From `{node: {parents: log weight}}`, where `parents` is a tuple of labels."""
+        """Takes `{node: {parents: log weight}}`, where `parents` is a tuple of labels."""
         sets, values = _as_lists(log_weights)
         return cls.from_arrays(tuple(log_weights), sets, values)
 
     @classmethod
     def from_weights(cls, weights: Families) -> Self:
-        """From `{node: {parents: weight}}`. Under whole numbers, `count` can give an exact int."""
+        """Takes `{node: {parents: weight}}`. Under whole numbers, `count` can give an exact int."""
         sets, values = _as_lists(weights)
         logs = [list(map(log_of_weight, own)) for own in values]
         are_whole = all(isinstance(value, Integral) for own in values for value in own)
@@ -72,7 +83,7 @@ class Scores:
 
     @classmethod
     def unit(cls, labels: Iterable[Hashable], **prior: Any) -> Self:
-        """Weight 1 for every DAG, and then the options of `with_prior`."""
+        """Gives every DAG the weight 1, and then applies the options of `with_prior`."""
         checked = Prior.of(tuple(labels), **prior)
         sets = checked.parent_sets(None)
         logs = (checked.log_weights(node, own) for node, own in enumerate(sets))
@@ -86,7 +97,7 @@ class Scores:
         log_weights: Sequence[ArrayLike],
         integers: Sequence[ArrayLike] | None = None,
     ) -> Self:
-        """From bitmasks, in any order, and their log weights, for each node. -inf weighs 0."""
+        """Takes bitmasks in any order and their log weights, for each node. -inf weighs 0."""
         require_few_nodes(len(Places(labels)))
         if not len(labels) == len(parent_sets) == len(log_weights):
             raise InputError("expected parent sets and log weights for each label")
@@ -105,7 +116,7 @@ class Scores:
         forbidden: Any = (),
         edge_odds: Any = 1.0,
     ) -> Self:
-        """These weights times a structure prior. `dags.score` describes the options."""
+        """Multiplies these weights by a structure prior. `dags.score` describes the options."""
         checked = Prior.of(self.labels, prior, max_parents, required, forbidden, edge_odds)
         sets, logs, integers = [], [], []
         for node, own in enumerate(self.parent_sets):
@@ -115,7 +126,31 @@ class Scores:
             if self.integers is not None and checked.is_flat:
                 integers.append(self.integers[node][kept])
         error = checked.added_to(self.error)
-        return type(self)(self.labels, tuple(sets), tuple(logs), tuple(integers) or None, error)
+        whole = tuple(integers) or None
+        return type(self)(self.labels, tuple(sets), tuple(logs), whole, error, self.is_pruned)
+
+    def to_dense(self) -> NDArray[np.float64]:
+        """Returns the array `[node, bitmask]` for `dags.log_count`, with -inf for unlisted sets."""
+        needed = 8 * len(self) * 2.0 ** min(len(self), 900)
+        require_memory(f"dense scores of {len(self)} nodes", needed, None, "leave nodes out")
+        dense = np.full((len(self), 1 << len(self)), -np.inf)
+        for row, sets, logs in zip(dense, self.parent_sets, self.log_weights, strict=True):
+            row[sets] = logs
+        return dense
+
+    def members(self, node: int) -> Members:
+        """Returns the parent sets of the node at an index, as rows of indices that end in -1s."""
+        return bitmasks.as_members(self.parent_sets[node], len(self))
+
+    @property
+    def number_of_sets(self) -> int:
+        return sum(map(len, self.parent_sets))
+
+    @functools.cached_property
+    def strong_parts(self) -> list[list[int]]:
+        """The sets of nodes that an exact method takes one at a time."""
+        parents = np.array(list(map(bitmasks.union, self.parent_sets)), object)
+        return limits.strong_parts(bitmasks.as_matrix(parents, len(self)))
 
     @property
     def is_whole(self) -> bool:
@@ -123,29 +158,38 @@ class Scores:
         return self.integers is not None or not any(logs.any() for logs in self.log_weights)
 
     def local(self, node: Hashable, parents: Iterable[Hashable] = ()) -> float:
-        """The log weight of one parent set."""
+        """Returns the log weight of one parent set."""
         places = Places(self.labels)
         return self._log_weight(places[node], _bitmask(places, node, parents))
 
     def of_dag(self, dag: Any) -> float:
-        """The log weight of a networkx graph or a list of edges."""
+        """Returns the log weight of a networkx graph or a list of edges."""
         successors = graphs.adjacency(len(self), Places(self.labels).of_edges(dag))
         graphs.topological_order(successors, self.labels)
         sets = (graphs.bitset(set(parents)) for parents in graphs.reverse(successors))
+        return self.of_parent_sets(sets)
+
+    def of_parent_sets(self, sets: Iterable[int]) -> float:
+        """Returns the total log weight of one bitmask for each node."""
         return total_log_weight(self._log_weight(node, bits) for node, bits in enumerate(sets))
 
     def labels_in(self, bits: int) -> tuple[Hashable, ...]:
         return tuple(self.labels[node] for node in graphs.members(bits))
 
-    def require_some_dag(self) -> None:
-        """Places each node as soon as it has a parent set among the placed ones."""
-        placed, waiting = 0, list(range(len(self)))
+    def feasible_order(self, preferred: Iterable[int] | None = None) -> list[int]:
+        """Returns an order in which every node has a parent set among the nodes before it.
+
+        Raises:
+            InputError: If there is none, so that no DAG exists.
+        """
+        placed, order, waiting = 0, [], list(range(len(self)) if preferred is None else preferred)
         while waiting:
             stuck = []
             for node in waiting:
                 sets = self.parent_sets[node]
                 if 0 in sets[:1] or (sets & ~placed == 0).any():
                     placed |= 1 << node
+                    order.append(node)
                 else:
                     stuck.append(node)
             if stuck == waiting:
@@ -158,12 +202,14 @@ class Scores:
                 )
                 raise InputError(f"no DAG exists under these weights: {cause.format(names)}")
             waiting = stuck
+        return order
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __repr__(self) -> str:
-        return f"Scores({len(self)} nodes, {sum(map(len, self.parent_sets)):_} parent sets)"
+        pruned = ", pruned" * self.is_pruned
+        return f"Scores({len(self)} nodes, {self.number_of_sets:_} parent sets{pruned})"
 
     def _log_weight(self, node: int, bits: int) -> float:
         place = np.searchsorted(self.parent_sets[node], bits)
@@ -196,11 +242,14 @@ def _bitmask(places: Places, node: Hashable, parents: Any) -> int:
 
 def _checked(
     labels: Sequence[Hashable], node: int, parent_sets: ArrayLike, log_weights: ArrayLike
-) -> tuple[Sets, NDArray[np.float64], NDArray[np.intp]]:
-    """The sets that weigh anything in increasing order, their log weights, and their places."""
+) -> tuple[Bitmasks, NDArray[np.float64], NDArray[np.intp]]:
+    """Sorts the sets that weigh anything. Returns them, their log weights and their indices."""
     name = repr(labels[node])
     try:
-        sets, logs = np.asarray(parent_sets, np.int64), np.asarray(log_weights, float)
+        sets: Bitmasks = np.asarray(parent_sets, bitmasks.dtype_for(len(labels)))
+        if sets.dtype == object:
+            sets = np.array(list(map(operator.index, sets)), object)
+        logs = np.asarray(log_weights, float)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the weights of {name}: {error}") from None
     if sets.ndim != 1 or sets.shape != logs.shape:

@@ -1,19 +1,19 @@
-"""What the verbs accept as weights."""
+"""Checks what the verbs accept as weights."""
 
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, TypeAlias
 
 from jaxdag._errors import InputError
-from jaxdag.dags.limits import Verb, require_feasible
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.symmetric.weights import Symmetric
 
-Source: TypeAlias = Scores | Symmetric | Mapping[Any, Mapping[Any, float]] | int
+Weights: TypeAlias = Scores | Symmetric
+Source: TypeAlias = Weights | Mapping[Any, Mapping[Any, float]] | int
 
 
-def checked(source: Source, verb: Verb, max_memory: float | None) -> Scores | Symmetric:
-    """Weights under which some DAG exists, and that are within the verb's limits."""
+def checked(source: Source) -> Weights:
+    """Returns weights under which some DAG exists."""
     if isinstance(source, Integral):
         source = Symmetric(int(source))
     elif isinstance(source, Mapping):
@@ -25,6 +25,5 @@ def checked(source: Source, verb: Verb, max_memory: float | None) -> Scores | Sy
             f"expected scores, symmetric weights or a number of nodes, got {source!r:.80}; "
             "for data, use dags.score, and for a score file, jaxdag.io.read_scores"
         )
-    require_feasible(verb, len(source), sum(map(len, source.parent_sets)), max_memory)
-    source.require_some_dag()
+    source.feasible_order()
     return source if len(source) else Symmetric(0)

@@ -1,5 +1,6 @@
 """Sets of nodes as bitmasks, and arrays that have an entry for each subset."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
 from jaxdag._numerics.extended import Array, ExtendedFloat
+from jaxdag.dags import bitmasks
+from jaxdag.dags.bitmasks import Bitmasks
 
 Sets = NDArray[np.int64]
 
@@ -19,15 +22,28 @@ def without(sets: Array, node: Array) -> Array:
     return low + ((sets - low) >> 1)
 
 
-def within(nodes: int, most: int) -> Sets:
-    """The subsets of a bitmask with at most `most` members, in increasing order."""
-    bits = np.array([1 << node for node in graphs.members(nodes)], np.int64)
+def with_gap(indices: Array, node: Array) -> Array:
+    """Undoes `without`."""
+    return indices + (indices >> node << node)
+
+
+@functools.cache
+def alternating(subsets_in_all: int) -> NDArray[np.float64]:
+    """Returns the matrix `[S, R]` that has (-1) ** |S - R| where R lies within S, and else 0."""
+    sets = np.arange(subsets_in_all)
+    return (sets[:, None] & sets == sets) * (-1.0) ** np.bitwise_count(sets[:, None] ^ sets)
+
+
+def within(nodes: int, most: int, size: int) -> Bitmasks:
+    """Returns the subsets of a bitmask that have at most `most` members, in increasing order."""
+    bits = bitmasks.of_nodes(graphs.members(nodes), size)
     if most >= len(bits):
         return sums(np, bits)
-    sets = np.zeros(1, np.int64)
+    pieces, open_sets = [np.zeros(1, bits.dtype)], np.zeros(min(most, 1), bits.dtype)
     for bit in bits:
-        sets = np.concatenate([sets, sets[np.bitwise_count(sets) < most] | bit])
-    return sets
+        pieces.append(larger := open_sets | bit)
+        open_sets = np.concatenate([open_sets, larger[bitmasks.sizes(larger) < most]])
+    return np.concatenate(pieces)
 
 
 def by_size(size: int) -> list[Sets]:
@@ -55,17 +71,13 @@ def outside(sets: Sets, size: int) -> Sets:
 
 def members(sets: Sets, count: int) -> Sets:
     """`[count, sets]`: the lowest `count` nodes of each set, in increasing order."""
+    if sets.dtype == object:
+        return bitmasks.as_members(sets, int(sets.max()).bit_length()).T[:count]
     nodes = np.empty((count, len(sets)), np.int64)
     for row in nodes:
         rest = sets & (sets - 1)
         row[:], sets = np.bitwise_count(sets - rest - 1), rest
     return nodes
-
-
-def as_matrix(sets: Sets, size: int) -> NDArray[np.bool_]:
-    """`[..., node]`: whether each set holds the node."""
-    octets = np.ascontiguousarray(sets, "<i8")[..., None].view(np.uint8)
-    return np.unpackbits(octets, axis=-1, count=size, bitorder="little").view(bool)
 
 
 def products(xp: ModuleType, factors: Array) -> Array:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +13,7 @@ import numpy as np
 from jaxdag._checks import require_choice
 from jaxdag._errors import InputError
 from jaxdag._runtime.files import read_file, replacing
-from jaxdag.dags import Scores
+from jaxdag.dags import Scores, bitmasks
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.io.tables.sheet import Row
 from jaxdag.io.text import as_text, numbered_lines, without_comments
@@ -20,6 +21,7 @@ from jaxdag.io.text import as_text, numbered_lines, without_comments
 Format = Literal["jkl", "gobnilp"]
 
 _LABELS = "# labels: "
+_PRUNED = "# pruned: sets of small weight are left out"
 _BITS_PER_PIECE = 11
 
 _Lines = Sequence[tuple[int, str]]
@@ -31,7 +33,7 @@ def read_scores(path: str | os.PathLike[str]) -> Scores:
 
 
 def parse_scores(content: str | bytes) -> Scores:
-    """Like `read_scores`, for the content of a file."""
+    """Does what `read_scores` does, for the content of a file."""
     all_lines = numbered_lines(as_text(content, growth=8))
     lines = _from_the_count(all_lines)
     if not lines:
@@ -62,7 +64,8 @@ def parse_scores(content: str | bytes) -> Scores:
     bits = {name: 1 << index for index, name in enumerate(names)}
     families = [_families(name, blocks[name], bits) for name in names]
     labels = (_stored_labels(all_lines[-1], size) if is_numbered else None) or names
-    return Scores.from_arrays(labels, [own[0] for own in families], [own[1] for own in families])
+    scores = Scores.from_arrays(labels, [own[0] for own in families], [own[1] for own in families])
+    return replace(scores, is_pruned=any(line.strip() == _PRUNED for _, line in all_lines[-2:]))
 
 
 def is_score_file(content: str | bytes) -> bool:
@@ -93,13 +96,15 @@ def write_scores(
         file.write(f"{len(names)}\n".encode())
         for block in _blocks(scores, names):
             file.write(block.encode())
+        if scores.is_pruned:
+            file.write(f"{_PRUNED}\n".encode())
         if names != labels:
             file.write(f"{_LABELS}{json.dumps(labels)}\n".encode())
 
 
 def _blocks(scores: Scores, names: list[str]) -> Iterator[str]:
-    pieces = []
-    for first in range(0, len(names), _BITS_PER_PIECE):
+    pieces, words = [], np.array([*(f" {name}" for name in names), ""], object)
+    for first in range(0, len(names) * (len(names) <= bitmasks.NODES_IN_A_WORD), _BITS_PER_PIECE):
         texts = [""]
         for name in names[first : first + _BITS_PER_PIECE]:
             texts += [f"{text} {name}" for text in texts]
@@ -109,13 +114,16 @@ def _blocks(scores: Scores, names: list[str]) -> Iterator[str]:
         order = np.argsort(-logs, kind="stable")  # GOBNILP wants the best first
         for some in np.array_split(order, len(order) // 2**16 + 1):
             own = sets[some]
-            parents = np.sum([texts[own >> i & len(texts) - 1] for i, texts in pieces], axis=0)
-            columns = (logs[some].tolist(), np.bitwise_count(own).tolist(), parents)
+            if pieces:
+                parents = np.sum([texts[own >> i & len(texts) - 1] for i, texts in pieces], axis=0)
+            else:
+                parents = list(map("".join, words[bitmasks.as_members(own, len(names))].tolist()))
+            columns = (logs[some].tolist(), bitmasks.sizes(own).tolist(), parents)
             yield "".join(map("{!r} {}{}\n".format, *columns))
 
 
 def _from_the_count(lines: _Lines) -> _Lines:
-    """Without comments, and without a title."""
+    """Drops the comments, and any title above the number of nodes."""
     data = without_comments(lines)
     top = next((i for i, (_, line) in enumerate(data[:5]) if _is_count(line.strip())), len(data))
     return data[top:]

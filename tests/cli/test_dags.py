@@ -71,7 +71,9 @@ def test_text_and_figure(capsys, tmp_path):
 def test_too_many_columns_are_refused_before_scoring(capsys, tmp_path, monkeypatch):
     monkeypatch.delattr(dags, "score")
     np.savetxt(tmp_path / "wide.csv", np.eye(40), "%d", ",")
-    status, _, err = run(capsys, "marginals", tmp_path / "wide.csv", "--max-parents", 2)
+    status, _, err = run(
+        capsys, "marginals", tmp_path / "wide.csv", "--max-parents", 2, "--method", "exact"
+    )
     assert (status, "40 nodes would need 791,648 GB" in err) == (2, True)
 
 

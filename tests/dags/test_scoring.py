@@ -221,8 +221,10 @@ def test_limits():
     with pytest.raises(CycleError):
         dags.score([[1, 2]], required=[(0, 1), (1, 0)])
     with pytest.raises(TooLargeError, match="GB"):
-        dags.score(np.eye(45))
-    with pytest.raises(TooLargeError, match="GB"):
-        dags.score(np.eye(500), max_parents=1)
-    assert len(dags.score(np.eye(63), max_parents=1).parent_sets[62]) == 63
+        dags.score(np.eye(45), prune=False)
+    with pytest.raises(TooLargeError, match="at most 2,000 nodes"):
+        dags.score(np.eye(2, 2001), max_parents=1)
+    with pytest.raises(TooLargeError, match="500 rows of 500 columns.* 0.01 GB"):
+        dags.score(np.eye(500), max_memory=1e7)
+    assert len(dags.score(np.eye(63), max_parents=1, prune=False).parent_sets[62]) == 63
     assert len(dags.score({"a": range(50)}, max_states=50)) == 1

@@ -118,9 +118,9 @@ def test_refusals(verb):
     with pytest.raises(InputError, match="no parent set is allowed for 'a'"):
         verb({"a": {(): -math.inf}})
     with pytest.raises(TooLargeError, match=r"40 nodes would need [\d,]+ GB"):
-        verb(dags.Scores.unit(range(40), max_parents=1))
+        verb(dags.Scores.unit(range(40), max_parents=1), method="exact")
     with pytest.raises(TooLargeError, match="the limit is 0.001 GB"):
-        verb(dags.Scores.unit(range(20), max_parents=1), max_memory=1e6)
+        verb(dags.Scores.unit(range(20), max_parents=1), method="exact", max_memory=1e6)
     with pytest.raises(InputError, match="dags.score"):
         verb(np.zeros((5, 3)))
 

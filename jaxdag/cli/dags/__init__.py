@@ -1,4 +1,4 @@
-"""`jaxdag dags`"""
+"""The command `jaxdag dags`."""
 
 from typing import Any
 
@@ -7,5 +7,5 @@ from jaxdag.cli.dags import verbs
 
 
 def add_to(commands: Any) -> None:
-    summary = "exact Bayesian-network posteriors, and random DAGs"
+    summary = "Bayesian-network posteriors, and random DAGs"
     verbs.add_to(add_family(commands, "dags", summary))

@@ -7,13 +7,15 @@ from typing import Any, get_args
 from jaxdag import InputError, dags, io
 from jaxdag.cli import arguments as shared
 from jaxdag.cli import reading
-from jaxdag.dags.limits import Verb, require_feasible
-from jaxdag.dags.priors import Prior, PriorName
-from jaxdag.dags.scoring.local import ScoreName
+from jaxdag.dags import limits
+from jaxdag.dags.limits import Verb
+from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
+from jaxdag.dags.scoring.local import ScoreName, suits_exact_methods
 from jaxdag.io.score_files import is_score_file
 
 _SCORE_FORMATS = ("jkl", "gobnilp")
 _FOR_TABLES = ("score", "ess", "prior_mean", "standardize", "max_states", "ignore_case")
+_MOST_SETS_FOR_A_CHAIN = 2e7
 
 
 def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argparse.ArgumentParser:
@@ -21,7 +23,7 @@ def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argpars
     parser.add_argument(
         "file", nargs="?", metavar="SOURCE", help="a table of data or a score file; - is stdin"
     )
-    shared.add_max_memory(parser, None)
+    shared.add_limits(parser)
     reading.add_reading(parser, ("table", "dat", *_SCORE_FORMATS))
 
     add = parser.add_argument_group("scoring a table").add_argument
@@ -32,8 +34,13 @@ def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argpars
     add("--standardize", action=argparse.BooleanOptionalAction, help=summary)
     add("--max-states", type=int, metavar="K", help="of a column (default: 32)")
 
+    summary = "keep only the parent sets that matter (default: where no exact method applies)"
+    add("--prune", action=argparse.BooleanOptionalAction, help=summary)
+
     group = parser.add_argument_group("structure prior")
-    group.add_argument("--prior", choices=get_args(PriorName), help="default: uniform")
+    group.add_argument(
+        "--prior", choices=get_args(PriorName), help="default: uniform, or fair above 30 columns"
+    )
     group.add_argument("--max-parents", type=int, metavar="K")
     shared.add_edges(group, "--require", "the edge A -> B")
     shared.add_edges(group, "--forbid", "the edge A -> B")
@@ -58,7 +65,7 @@ def numbers(text: str) -> list[float]:
 
 @reading.notes_unless_refused()
 def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Scores | dags.Symmetric:
-    """A table that is too large for `verb` is refused before it is scored."""
+    """Reads the weights. A table that is too large for the method is refused before scoring."""
     if (arguments.file is None) == (arguments.nodes is None):
         raise InputError("give either a SOURCE or --nodes")
     weights: dags.Scores | dags.Symmetric
@@ -74,16 +81,32 @@ def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Score
             table = io.parse_table(content, **options)
             return _scored(table, arguments, verb)
         weights = io.parse_scores(content)
-    _refuse(arguments, _FOR_TABLES, "a table of data")
+    _refuse(arguments, (*_FOR_TABLES, "prune"), "a table of data")
     return weights.with_prior(**_prior(arguments, weights.labels))
 
 
 def _scored(table: dags.Table, arguments: argparse.Namespace, verb: Verb | None) -> dags.Scores:
     prior = _prior(arguments, table.labels)
-    if verb is not None:
-        sets = Prior.of(table.labels, **prior).number_of_sets
-        require_feasible(verb, len(table.labels), sets, arguments.max_memory)
-    return dags.score(table, **prior, **shared.picked(arguments, *_FOR_TABLES, "max_memory"))
+    prune = arguments.prune
+    if verb is not None and not prune:
+        prune = _needs_pruning(Prior.of(table.labels, **prior), arguments, verb) and prune is None
+    options = shared.picked(arguments, *_FOR_TABLES) | shared.limits(arguments)
+    return dags.score(table, **prior, **options, prune=prune)
+
+
+def _needs_pruning(prior: Prior, arguments: argparse.Namespace, verb: Verb) -> bool:
+    """Returns whether the chain will run on a table that is too wide to list in full."""
+    job = (verb, prior.largest_part, prior.number_of_sets, arguments.max_memory)
+    needs_exact = vars(arguments).get("integer") or vars(arguments).get("order_modular")
+    if arguments.method not in ("auto", "gibbs") or needs_exact:
+        limits.require_feasible(*job)
+        return False
+    if not suits_exact_methods(prior, arguments.max_memory):
+        return True
+    if arguments.method == "auto" and limits.is_feasible(*job):
+        return False
+    is_wide = len(prior.labels) > limits.MOST_NODES["count"]
+    return is_wide or prior.number_of_sets > _MOST_SETS_FOR_A_CHAIN
 
 
 def _refuse(arguments: argparse.Namespace, keys: Sequence[str], place: str) -> None:
@@ -102,9 +125,9 @@ def _prior(arguments: argparse.Namespace, labels: Sequence[Hashable]) -> dict[st
                 every = float(number)
         except ValueError:
             raise InputError(f"--edge-odds must end in a number, got {text!r}") from None
-    few = labels[:64]  # more are refused later
+    require_few_nodes(len(labels) if own else 0)
     return shared.picked(arguments, "prior", "max_parents") | {
         "required": shared.edges_in(arguments.require, labels),
         "forbidden": shared.edges_in(arguments.forbid, labels),
-        "edge_odds": {(a, b): every for a in few for b in few} | own if own else every,
+        "edge_odds": {(a, b): every for a in labels for b in labels} | own if own else every,
     }

@@ -19,7 +19,7 @@ def seconds(size: int, samples: int) -> float:
     return 2e-3 * size + 1.5e-8 * 2.7**size + 1e-8 * min(samples * 2**size / 8, 3**size)
 
 
-class InclusionExclusion:
+class SignedLayers:
     """Keeps only g, and derives the weights of the layers after a set when a sample gets there."""
 
     def __init__(self, sums: ParentSums) -> None:

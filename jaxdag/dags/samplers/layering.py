@@ -9,7 +9,7 @@ from jaxdag._numerics.extended import ExtendedFloat, divisor
 from jaxdag._runtime import progress
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
-from jaxdag.dags.samplers.parents import FREE, Frame
+from jaxdag.dags.samplers.parents import UNBOUND, ParentBounds
 from jaxdag.dags.subsets import Sets
 
 NextLayer = Callable[[Sets, Sets, Sets, np.random.Generator], NDArray]
@@ -19,10 +19,12 @@ A layer is numbered among the subsets of the free nodes, and 0 means a dead end.
 """
 
 
-def frames(size: int, next_layer: NextLayer, samples: int, rng: np.random.Generator) -> Frame:
+def draw_bounds(
+    size: int, next_layer: NextLayer, samples: int, rng: np.random.Generator
+) -> ParentBounds:
     """Samples that have placed equally many nodes go on together."""
-    frame = Frame(*(np.empty((samples, size), np.int64) for _ in range(2)))
-    placed, before = np.zeros(samples, np.int64), np.full(samples, FREE)
+    bounds = ParentBounds(*(np.empty((samples, size), np.int64) for _ in range(2)))
+    placed, before = np.zeros(samples, np.int64), np.full(samples, UNBOUND)
     progress.expect_items(samples * size)
     while (placed != (1 << size) - 1).any():
         for count in range(size):
@@ -33,20 +35,20 @@ def frames(size: int, next_layer: NextLayer, samples: int, rng: np.random.Genera
             layers = next_layer(sets, earlier, free, rng)
             columns, which = (layers >> np.arange(len(free))[:, None] & 1).nonzero()
             cells = (rows[which], free[columns, which])
-            frame.within[cells], frame.beyond[cells] = sets[which], earlier[which]
+            bounds.within[cells], bounds.beyond[cells] = sets[which], earlier[which]
             added = np.bincount(which, 1 << cells[1], len(rows)).astype(np.int64)
             # Only rounding leads to a dead end, and the sample then starts again.
-            placed[rows], before[rows] = np.where(added, [sets | added, sets], [[0], [FREE]])
+            placed[rows], before[rows] = np.where(added, [sets | added, sets], [[0], [UNBOUND]])
             progress.advance()
             progress.tick(len(which))
-    return frame
+    return bounds
 
 
 def escapes(sums: ParentSums, free: Sets, sets: Sets, before: Sets) -> NDArray[np.float64]:
     """The chance that a node's parents within each set meet that set's last layer."""
     z: ExtendedFloat = sums.at(free, sets)
     excluded = sums.at(free, np.maximum(before, 0)).in_unit(np, z.exponent)
-    excluded *= before != FREE
+    excluded *= before != UNBOUND
     return (z.mantissa - excluded) / divisor(np, z.mantissa)
 
 

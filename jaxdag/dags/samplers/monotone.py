@@ -12,7 +12,7 @@ from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.samplers import layering, orders
-from jaxdag.dags.samplers.parents import FREE
+from jaxdag.dags.samplers.parents import UNBOUND
 from jaxdag.dags.subsets import Sets
 
 _LOW = 8  # a step searches among blocks of layers, and then weighs the 2 ** _LOW in one block
@@ -27,7 +27,7 @@ def seconds(size: int, samples: int) -> float:
     return 1e-3 * size + 1e-7 * 3**size + 1e-10 * 4**size + 1e-6 * size * samples
 
 
-class Monotone:
+class MonotoneLayers:
     """Each sample takes polynomial time."""
 
     def __init__(self, sums: ParentSums) -> None:
@@ -100,7 +100,7 @@ class Monotone:
         layers = layering.at_least(self._sums, sets, free, onward, self._unit[sets])
         before = subsets.sums(np, 1 << subsets.members(sets, count)).T
         escapes = layering.escapes(
-            self._sums, free[..., None], sets[:, None], before if count else before + FREE
+            self._sums, free[..., None], sets[:, None], before if count else before + UNBOUND
         )
         low = _LOW if len(free) > _LOW else len(free) // 2
         matrices = np.ascontiguousarray(layers.T).reshape(len(sets), -1, 1 << low)

@@ -11,8 +11,8 @@ from jaxdag._numerics.extended import ExtendedFloat, divisor
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
-from jaxdag.dags.parent_sums import ParentSums, place
-from jaxdag.dags.samplers.parents import FREE, Frame
+from jaxdag.dags.parent_sums import ParentSums, table_index
+from jaxdag.dags.samplers.parents import UNBOUND, ParentBounds
 from jaxdag.dags.subsets import Sets
 
 _SETS_PER_CHUNK, _PREFIXES_PER_CHUNK = 1024, 8192
@@ -22,8 +22,9 @@ def units(sums: ParentSums) -> NDArray[np.int64]:
     """For each set, the binary exponent of about the heaviest way to place the other nodes."""
     unit = np.zeros(1 << sums.size, np.int64)
     for sets, free in subsets.downwards(sums.size, 8 * _SETS_PER_CHUNK):
-        exponents = sums.table.exponent[place(sums.size, free, sets)]
+        exponents = sums.table.exponent[table_index(sums.size, free, sets)]
         unit[sets] = (exponents + unit[sets | 1 << free]).max(axis=0)
+        progress.advance()
     return unit
 
 
@@ -35,7 +36,7 @@ class _Prefixes(NamedTuple):
     total: NDArray
     """The weight of the proposals that go on from here."""
     within: NDArray
-    """As in a `Frame`, and `FREE` for the nodes to come."""
+    """As in a `ParentBounds`, and `UNBOUND` for the nodes to come."""
     beyond: NDArray
 
 
@@ -63,21 +64,23 @@ class RestrictedOrders:
         """At least the normalising constant; their quotient is the expected number of tries."""
         return ExtendedFloat(self._total, self._unit[0]).log()
 
-    def attempt(self, tries: int, rng: np.random.Generator) -> Iterator[tuple[int, Frame | None]]:
-        """Yields the number of prefixes that each step extends, and any frames it accepts.
+    def attempt(
+        self, tries: int, rng: np.random.Generator
+    ) -> Iterator[tuple[int, ParentBounds | None]]:
+        """Yields the number of prefixes that each step extends, and any bounds it accepts.
 
-        Equal frames come together, so they need shuffling.
+        Equal bounds come together, so they need shuffling.
         """
         size = self._sums.size
-        nothing = np.full((1, size), FREE, np.int32)
+        nothing = np.full((1, size), UNBOUND, np.int32)
         total = np.array([self._total])
         pending = [_Prefixes(np.array([tries]), np.zeros(1, np.int64), total, nothing, nothing)]
         while pending:
             prefixes = pending.pop()
             longer = self._extend(prefixes, rng)
             if len(longer.tries) and longer.placed[0] == (1 << size) - 1:
-                frames = (part.repeat(longer.tries, axis=0) for part in longer[-2:])
-                yield len(prefixes.tries), Frame(*frames)
+                bounds = (part.repeat(longer.tries, axis=0) for part in longer[-2:])
+                yield len(prefixes.tries), ParentBounds(*bounds)
                 continue
             yield len(prefixes.tries), None
             for first in range(0, len(longer.tries), _PREFIXES_PER_CHUNK):
@@ -98,9 +101,9 @@ class RestrictedOrders:
 
     def _next(self, sets: Sets, free: Sets) -> tuple[NDArray[np.float64], ExtendedFloat]:
         """`[free nodes, sets]`: the weight of placing each next with any parents, and its z."""
-        places = place(self._sums.size, free, sets)
-        z = self._sums.table.at(places)
-        onward = ExtendedFloat(self._onward[places], self._unit[sets | 1 << free])
+        indices = table_index(self._sums.size, free, sets)
+        z = self._sums.table.at(indices)
+        onward = ExtendedFloat(self._onward[indices], self._unit[sets | 1 << free])
         return z.times(onward).in_unit(np, self._unit[sets]), z
 
     def _fill(self, sets: Sets) -> int:
@@ -108,14 +111,14 @@ class RestrictedOrders:
         free = subsets.outside(sets, size)
         weights, z = self._next(sets, free)
         weights /= divisor(np, z.mantissa)
-        places, ranks = place(size, free, sets), self._rank[free]
+        indices, ranks = table_index(size, free, sets), self._rank[free]
         for last in subsets.members(sets, size - len(free)):
             # The bit of the last node moves down by one for the nodes below it.
-            earlier = self._sums.table.at(places - (1 << last >> (free < last)))
+            earlier = self._sums.table.at(indices - (1 << last >> (free < last)))
             excluded = earlier.in_unit(np, z.exponent)
             excluded *= ranks < self._rank[last]
             total = np.einsum("vs,vs->s", weights, z.mantissa - excluded)
-            self._onward[place(size, last, sets ^ 1 << last)] = total
+            self._onward[table_index(size, last, sets ^ 1 << last)] = total
         return len(sets)
 
     def _extend(self, prefixes: _Prefixes, rng: np.random.Generator) -> _Prefixes:
@@ -124,7 +127,7 @@ class RestrictedOrders:
         weights, z = self._next(placed, free)
         beyond = prefixes.beyond[np.arange(len(placed)), free]
         excluded = self._sums.at(free, np.maximum(beyond, 0)).in_unit(np, z.exponent)
-        weights *= (z.mantissa - excluded * (beyond != FREE)) / divisor(np, z.mantissa)
+        weights *= (z.mantissa - excluded * (beyond != UNBOUND)) / divisor(np, z.mantissa)
 
         chances = np.zeros((len(placed), len(free) + 1))  # the last column rejects
         chances[:, :-1] = (weights / prefixes.total * (1 - 2.0**-45)).T
@@ -133,10 +136,10 @@ class RestrictedOrders:
         node, before = free[columns, rows], placed[rows]
 
         within, beyond = prefixes.within[rows], prefixes.beyond[rows]
-        is_passed_over = (within == FREE) & (self._rank < self._rank[node, None])
+        is_passed_over = (within == UNBOUND) & (self._rank < self._rank[node, None])
         np.copyto(beyond, before[:, None], where=is_passed_over, casting="unsafe")
         within[np.arange(len(rows)), node] = before
-        total = self._onward[place(size, node, before)]
+        total = self._onward[table_index(size, node, before)]
         return _Prefixes(taken[rows, columns], before | 1 << node, total, within, beyond)
 
 
@@ -148,12 +151,13 @@ class OrderModular:
         self._onward = np.ones(1 << sums.size)
         for sets, free in subsets.downwards(sums.size, 8 * _SETS_PER_CHUNK):
             self._onward[sets] = self._next(sets, free).sum(axis=0)
+            progress.advance()
 
     @property
     def log_scaled_total(self) -> float:
         return ExtendedFloat(self._onward[0], self._unit[0]).log()
 
-    def frames(self, samples: int, rng: np.random.Generator) -> Frame:
+    def draw_bounds(self, samples: int, rng: np.random.Generator) -> ParentBounds:
         size, rows = self._sums.size, np.arange(samples)
         within, placed = np.empty((samples, size), np.int64), np.zeros(samples, np.int64)
         for position in range(size):
@@ -162,7 +166,7 @@ class OrderModular:
             node = free[choose(self._next(sets, free).T.cumsum(axis=1), owner, rng), owner]
             within[rows, node] = placed
             placed |= 1 << node
-        return Frame(within, np.full_like(within, FREE))
+        return ParentBounds(within, np.full_like(within, UNBOUND))
 
     def _next(self, sets: Sets, free: Sets) -> NDArray[np.float64]:
         onward = ExtendedFloat(self._onward, self._unit).at(sets | 1 << free)

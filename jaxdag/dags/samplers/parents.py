@@ -8,48 +8,69 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.extended import ROUNDING, ExtendedFloat
 from jaxdag._runtime import progress
+from jaxdag._runtime.memory import fits
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import stages
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.subsets import Sets
 
-FREE = -1
+UNBOUND = -1
+_ROOM_TO_KEEP = 20  # bytes for each of n^2 2^n, of which the kept tables take 4
 
 
-class Frame(NamedTuple):
-    """Both are `[samples, nodes]`."""
+class ParentBounds(NamedTuple):
+    """What an order or a layering says about the parents. Both fields are `[samples, nodes]`."""
 
     within: Sets
-    """The node's parents lie within this set,"""
+    """The node's parents all lie within this set."""
     beyond: Sets
-    """but not all within this one, unless it is `FREE`."""
+    """They do not all lie within this one, unless it is `UNBOUND`."""
 
 
-def draw(scores: Scores, frame: Frame, rng: np.random.Generator) -> Sets:
-    """`[samples, nodes]`: bitmasks of parents."""
-    tasks = [
-        partial(_of_node, scores, frame, node, own)
-        for node, own in enumerate(rng.spawn(len(scores)))
-    ]
-    # One node's stages take as much memory as the whole table of z, so few may be held at once.
-    return np.column_stack(run_all(tasks, small=not 15 < len(scores) < 22))
+class ParentSampler:
+    """Draws parent sets within bounds. From its second call it keeps its tables, if they fit."""
+
+    def __init__(self, scores: Scores, max_memory: float | None) -> None:
+        self._scores, self._has_drawn = scores, False
+        self._may_keep = fits(_ROOM_TO_KEEP * len(scores) ** 2 * 2.0 ** len(scores), max_memory)
+        self._kept: dict[int, list[ExtendedFloat]] = {}
+
+    def draw(self, bounds: ParentBounds, rng: np.random.Generator) -> Sets:
+        """Returns the bitmasks of the parents, as `[samples, nodes]`."""
+        size = len(self._scores)
+
+        def of_node(node: int, rng: np.random.Generator) -> Sets:
+            return _of_node(self._tables(node), bounds, node, rng)
+
+        progress.expect(size)
+        tasks = [partial(of_node, node, own) for node, own in enumerate(rng.spawn(size))]
+        # One node's tables take as much memory as all of z, so few may be held at once.
+        drawn, self._has_drawn = run_all(tasks, small=not 15 < size < 22), True
+        return np.column_stack(drawn)
+
+    def _tables(self, node: int) -> list[ExtendedFloat]:
+        tables = self._kept.get(node) or [
+            ExtendedFloat(own.mantissa.copy(), own.exponent) for own in stages(self._scores, node)
+        ]
+        if self._has_drawn and self._may_keep:
+            self._kept[node] = tables
+        return tables
 
 
 def error(size: int) -> float:
-    """Bounds the total variation from rounding in differences of z, here and in the frames."""
+    """Bounds the total variation from rounding in differences of z, here and in the bounds."""
     return 8 * size**2 * (size + 4) * ROUNDING
 
 
-def _of_node(scores: Scores, frame: Frame, node: int, rng: np.random.Generator) -> Sets:
+def _of_node(
+    tables: list[ExtendedFloat], bounds: ParentBounds, node: int, rng: np.random.Generator
+) -> Sets:
     """Undoes the sum over subsets, from its last stage to its first."""
-    tables = [
-        ExtendedFloat(stage.mantissa.copy(), stage.exponent) for stage in stages(scores, node)
-    ]
-    is_bound = frame.beyond[:, node] != FREE
-    chosen = subsets.without(frame.within[:, node], node)
-    too_early = subsets.without(frame.beyond[:, node] * is_bound, node)
-    for bit in reversed(range(len(scores) - 1)):
+    is_bound = bounds.beyond[:, node] != UNBOUND
+    chosen = subsets.without(bounds.within[:, node], node)
+    too_early = subsets.without(bounds.beyond[:, node] * is_bound, node)
+    for bit in reversed(range(len(tables) - 1)):
         table, mask = tables[bit], 1 << bit
         rows = np.flatnonzero(chosen & mask)
         sets, early, bound = chosen[rows], too_early[rows], is_bound[rows]
@@ -62,8 +83,8 @@ def _of_node(scores: Scores, frame: Frame, node: int, rng: np.random.Generator) 
         chosen[left_out] ^= mask
         too_early[left_out] &= ~mask
         is_bound[rows] = np.where(is_absent, bound, stays_bound)
-    progress.advance()
-    return chosen + (chosen >> node << node)
+    progress.advance(1)
+    return subsets.with_gap(chosen, node)
 
 
 def _weight(

@@ -4,7 +4,7 @@ import numpy as np
 
 from jaxdag._runtime import progress
 from jaxdag.dags.samplers.orders import RestrictedOrders
-from jaxdag.dags.samplers.parents import Frame
+from jaxdag.dags.samplers.parents import ParentBounds
 
 _SECONDS_PER_PREFIX = 1e-6
 _FEWEST_TRIES, _GROWTH = 64, 8
@@ -12,29 +12,29 @@ _PILOT_SAMPLES = 16
 _MOST_TRIES = 2**50
 
 
-def frames(
+def draw_bounds(
     orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator
-) -> Frame | None:
+) -> ParentBounds | None:
     """None if they would take over `patience` seconds. That forecast does not read the clock."""
     rate = _acceptance_rate(orders, samples, patience, rng)
     if rate is None:
         return None
     progress.expect_items(samples)
-    found: list[Frame] = []
+    found: list[ParentBounds] = []
     count = tried = 0
     while count < samples or not found:
         missing = samples - count
         tries = min(int((missing + 3 * missing**0.5 + 3) / rate), _MOST_TRIES)
-        for _, frame in orders.attempt(tries, rng):
+        for _, bounds in orders.attempt(tries, rng):
             progress.advance()
-            if frame is not None:
-                found.append(frame)
-                count += len(frame.within)
-                progress.tick(len(frame.within))
+            if bounds is not None:
+                found.append(bounds)
+                count += len(bounds.within)
+                progress.tick(len(bounds.within))
         tried += tries
         rate = (count + 1) / (tried + 1)
     kept = rng.permutation(count)[:samples]
-    return Frame(
+    return ParentBounds(
         *(np.concatenate(parts)[kept].astype(np.int64) for parts in zip(*found, strict=True))
     )
 
@@ -46,9 +46,9 @@ def _acceptance_rate(
     tries, spent, wanted = _FEWEST_TRIES, 0.0, min(samples, _PILOT_SAMPLES) or 1
     while tries <= _MOST_TRIES:
         seconds, accepted = 0.0, 0
-        for prefixes, frame in orders.attempt(tries, rng):
+        for prefixes, bounds in orders.attempt(tries, rng):
             seconds += prefixes * _SECONDS_PER_PREFIX
-            accepted += 0 if frame is None else len(frame.within)
+            accepted += 0 if bounds is None else len(bounds.within)
             progress.advance()
             if spent + seconds > patience:
                 return None

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag.dags import subsets
-from jaxdag.dags.subsets import Sets
+from jaxdag.dags import bitmasks
+from jaxdag.dags.bitmasks import Bitmasks
 
 _EXACT = 2.0**53
 _ROWS_PER_JOINT_STATE, _MOST_JOINT_STATES = 400, 100
@@ -27,9 +27,9 @@ class Counter:
         self._wide = states.astype(float)
         self._narrow = np.vstack([states, np.ones(self.rows)], dtype=np.float32)
 
-    def counts(self, sets: Sets, possible: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The counts of all the sets in a row, some perhaps 0, and where each set's start."""
-        is_member = subsets.as_matrix(sets, len(self.arities))
+    def counts(self, sets: Bitmasks, possible: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Returns the counts of all sets in a row, some perhaps 0, and where each set starts."""
+        is_member = bitmasks.as_matrix(sets, len(self.arities))
         if possible <= self.most_bins:
             strides = _strides(self.arities, is_member)
             return self._binned(strides, int(possible)), np.arange(len(sets)) * int(possible)
@@ -56,19 +56,23 @@ class Counter:
         return np.diff(totals, prepend=totals.dtype.type(0)).astype(np.intp), starts
 
     def blocks(self) -> list[range]:
-        """Runs of columns whose joint states are so few that it pays to count them together."""
+        """Returns runs of columns with so few joint states that it pays to count them at once."""
         most = min(self.rows / _ROWS_PER_JOINT_STATE, _MOST_JOINT_STATES)
         found, stop = [], len(self.arities)
+        if stop > bitmasks.NODES_IN_A_WORD:
+            return []
         for start in reversed(range(-1, stop)):
             if start < 0 or self.arities[start:stop].prod(dtype=float) > most:
                 found.append(range(start + 1, stop))
                 stop = start + 1
         return [block for block in found if len(block) > 1]
 
-    def extended_counts(self, sets: Sets, possible: int, block: range) -> list[NDArray[np.intp]]:
-        """For each column of the block, `[sets, counts]` of the sets with it, from one pass."""
+    def extended_counts(
+        self, sets: Bitmasks, possible: int, block: range
+    ) -> list[NDArray[np.intp]]:
+        """Counts the sets with each column of the block in one pass, as `[sets, counts]`."""
         arities, size = self.arities[block], len(self.arities)
-        strides = _strides(self.arities, subsets.as_matrix(sets, size)) * arities.prod()
+        strides = _strides(self.arities, bitmasks.as_matrix(sets, size)) * arities.prod()
         strides += _strides(self.arities, np.isin(range(size), block)[None])
         joint = self._binned(strides, possible * arities.prod()).reshape(-1, arities.prod())
         digits = np.indices(arities[::-1].tolist()).reshape(len(block), -1)[::-1]
@@ -88,8 +92,8 @@ class Counter:
 def _keys(
     states: NDArray, arities: NDArray, is_member: NDArray, possible: float = math.inf
 ) -> NDArray:
-    """`[sets, rows]`: whole numbers, equal for the rows that agree on a set."""
-    if possible <= _EXACT or np.where(is_member, arities, 1.0).prod(axis=1).max() <= _EXACT:
+    """Numbers the rows for each set, as `[sets, rows]`. Rows that agree on it get one number."""
+    if possible <= _EXACT or (is_member @ np.log2(arities)).max() < 52.9:
         return _strides(arities, is_member).astype(states.dtype) @ states
     half = len(states) // 2
     low, high = (

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
-from jaxdag.dags import subsets
+from jaxdag.dags import bitmasks, subsets
+from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.score_error import summation_roundings
 from jaxdag.dags.subsets import Sets
 
@@ -43,13 +44,13 @@ def normalise(columns: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def log_determinants(
-    columns: NDArray[np.float64], column_error: float, sets: Sets
+    columns: NDArray[np.float64], column_error: float, sets: Bitmasks
 ) -> LogDeterminants:
     """Overwrites `columns`, each of which may be off by `column_error` times its length."""
     log_lengths = np.log(normalise(columns))
     factor = _triangular_factor(columns)
     logs, is_singular = np.zeros(len(sets)), np.zeros(len(sets), bool)
-    sizes, log_least = np.bitwise_count(sets), 0.0
+    sizes, log_least = bitmasks.sizes(sets), 0.0
     most = int(sizes.max())
     progress.expect(len(sets))
     for size in range(1, most + 1):
@@ -66,7 +67,7 @@ def log_determinants(
 
     count, depth = len(factor), summation_roundings(columns.shape[1])
     backward = column_error + ROUNDING * (count * (3 * depth + 5) + most * (2 * count + 6))
-    used = subsets.as_matrix(np.bitwise_or.reduce(sets, keepdims=True), count)[0]
+    used = bitmasks.as_matrix(np.bitwise_or.reduce(sets, keepdims=True), count)[0]
     singular_value = max(
         np.linalg.svd(factor[:, used], compute_uv=False).min(initial=1) - count * backward,
         math.exp((log_least - 1) / 2),
@@ -79,7 +80,7 @@ def log_determinants(
 
 
 def _triangular_factor(columns: NDArray[np.float64]) -> NDArray[np.float64]:
-    """R of a QR factorisation. Unlike LAPACK's, its sums have a known, small depth."""
+    """Returns R of a QR factorisation. Unlike LAPACK's, its sums have a known, small depth."""
     count, length = len(columns), _CELLS_PER_CHUNK // columns.shape[1] + 1
     factor = np.zeros((count, count))
     for index, column in enumerate(columns):
@@ -97,7 +98,7 @@ def _triangular_factor(columns: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _squared_residuals(factor: NDArray[np.float64], nodes: Sets) -> NDArray[np.float64]:
-    """`[members, sets]`: each column's squared distance from the span of those before it."""
+    """Returns each member's squared distance from the span of those before it, by set."""
     columns, squares = factor.take(nodes, axis=1), np.empty(nodes.shape)
     for i in range(len(nodes)):
         height = nodes[i].max() + 1  # the factor is triangular

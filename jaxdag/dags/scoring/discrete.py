@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
+from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.scoring.counter import Counter
-from jaxdag.dags.subsets import Sets
 
 Cell = Callable[[NDArray, float], NDArray]
-"""Terms, from configurations' counts and the number of possible configurations."""
+"""Takes the counts of configurations and the number of possible ones, and returns their terms."""
 
 _CELLS_PER_CHUNK = 2**18
 _MEMBERS_PER_CHUNK = 2**16
@@ -25,7 +25,7 @@ def bdeu_cell(ess: float, counts: NDArray, possible: float) -> NDArray:
 
 
 def rising_cell(start: float, counts: NDArray, _possible: float) -> NDArray:
-    """ln Gamma(start + count) - ln Gamma(start). Importing SciPy's takes longer than most jobs."""
+    """Returns ln Gamma(start + count) - ln Gamma(start), without the slow import of SciPy."""
     first = np.log(np.concatenate([[1], start + np.arange(_STIRLING_FROM)])).cumsum()
     base = start + _STIRLING_FROM
     steps = np.maximum(counts, _STIRLING_FROM) - float(_STIRLING_FROM)
@@ -43,19 +43,21 @@ def entropy_cell(counts: NDArray, _possible: float) -> NDArray:
     return counts * np.log(np.maximum(counts, 1))
 
 
-def configurations(arities: NDArray, sets: Sets) -> NDArray[np.float64]:
-    """How many each set could have. As floats, since they overflow int64."""
+def configurations(arities: NDArray, sets: Bitmasks) -> NDArray[np.float64]:
+    """Counts the configurations that each set could have, in floats since int64 would overflow."""
     product = np.ones(len(sets))
     for first in range(0, len(arities), 11):
         factors = arities[first : first + 11].astype(float)
-        product *= subsets.products(np, factors)[sets >> first & (1 << len(factors)) - 1]
+        product *= subsets.products(np, factors)[
+            np.asarray(sets >> first & (1 << len(factors)) - 1, int)
+        ]
     return product
 
 
 def cell_sums(
-    states: NDArray, arities: NDArray, sets: Sets, cells: list[Cell]
+    states: NDArray, arities: NDArray, sets: Bitmasks, cells: list[Cell]
 ) -> NDArray[np.float64]:
-    """`[cells, sets]`: each term, summed over the configurations of each set that occur."""
+    """Sums each term over the configurations of each set that occur, as `[cells, sets]`."""
     counter = Counter(states, arities)
     possible, is_left = configurations(counter.arities, sets), np.ones(len(sets), bool)
     length = max(min(_CELLS_PER_CHUNK // counter.rows, _MEMBERS_PER_CHUNK // len(states)), 1)
@@ -85,19 +87,19 @@ def cell_sums(
 
 
 def _chunks(indices: NDArray, possible: NDArray, length: int) -> Iterator[NDArray]:
-    """Each with one number of possible configurations."""
+    """Yields chunks in which all sets have the same number of possible configurations."""
     indices = indices[np.argsort(possible[indices], kind="stable")]
     for group in np.split(indices, np.flatnonzero(np.diff(possible[indices])) + 1):
         yield from (group[first : first + length] for first in range(0, len(group), length))
 
 
-def _sums(counter: Counter, cells: list[Cell], sets: Sets, possible: float) -> NDArray:
+def _sums(counter: Counter, cells: list[Cell], sets: Bitmasks, possible: float) -> NDArray:
     counts, starts = counter.counts(sets, possible)
     return np.array([np.add.reduceat(_terms(cell, counts, possible), starts) for cell in cells])
 
 
 def _block_sums(
-    counter: Counter, cells: list[Cell], stems: Sets, possible: int, block: range, last: NDArray
+    counter: Counter, cells: list[Cell], stems: Bitmasks, possible: int, block: range, last: NDArray
 ) -> NDArray:
     distinct, rows = np.unique(stems, return_inverse=True)
     tables = counter.extended_counts(distinct, possible, block)

@@ -1,7 +1,7 @@
 """BGe and Gaussian BIC, as functions of sets of columns."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +11,29 @@ from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
 from jaxdag._numerics.extended import ROUNDING
+from jaxdag.dags import bitmasks
+from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.score_error import summation_roundings
 from jaxdag.dags.scoring.determinants import log_determinants, normalise
-from jaxdag.dags.subsets import Sets
 
 
 class SetValues(NamedTuple):
     values: NDArray[np.float64]
     error: float
     """Bounds the absolute error of each value."""
+
+
+class Model(NamedTuple):
+    """A score as a function of the Gram determinants of some columns."""
+
+    columns: NDArray[np.float64]
+    column_error: float
+    """A bound on the error of each column, relative to its length."""
+    values: Callable[[Any, NDArray], NDArray]
+    """Takes the sizes of sets and the logarithms of their determinants."""
+    error: Callable[[int, float, float], float]
+    """Takes the largest size, the largest absolute logarithm, and the error of each logarithm."""
+    needs_full_rank: bool
 
 
 class _Centred(NamedTuple):
@@ -33,7 +47,7 @@ class _Centred(NamedTuple):
 
 
 def prior_means(prior_mean: Any, labels: Sequence[Hashable]) -> NDArray[np.float64] | None:
-    """One for each column. A dict or a Series is read by its labels."""
+    """Returns one mean for each column. A dict or a Series is read by its labels."""
     if prior_mean is None:
         return None
     if hasattr(prior_mean, "keys"):
@@ -53,10 +67,22 @@ def prior_means(prior_mean: Any, labels: Sequence[Hashable]) -> NDArray[np.float
     return means
 
 
-def bge(
-    numbers: NDArray, sets: Sets, ess: float, means: NDArray | None, standardize: bool
-) -> SetValues:
-    """ln p(the columns of each set), with alpha_mu = `ess` and alpha_w = columns + `ess` + 1."""
+def set_values(model: Model, sets: Bitmasks, labels: Sequence[Hashable]) -> SetValues:
+    """Evaluates each set of columns, and overwrites the model's columns."""
+    logs, is_singular, log_error = log_determinants(model.columns, model.column_error, sets)
+    members = bitmasks.sizes(sets).astype(int)
+    if model.needs_full_rank and is_singular.any():
+        smallest = int(sets[is_singular][members[is_singular].argmin()])
+        raise InputError(
+            f"the columns {listed([labels[i] for i in graphs.members(smallest)])} are linearly "
+            "dependent, which makes the likelihood infinite; use the score bge"
+        )
+    error = model.error(int(members.max()), abs(logs).max(), log_error)
+    return SetValues(model.values(members, logs), error)
+
+
+def bge(numbers: NDArray, ess: float, means: NDArray | None, standardize: bool) -> Model:
+    """A set's value is ln p(its columns), with alpha_mu = `ess` and alpha_w = n + `ess` + 1."""
     (size, rows), centred = numbers.shape, _centred(numbers, means)
     lengths, offsets = centred.lengths, centred.offsets
     if standardize:
@@ -70,42 +96,43 @@ def bge(
     np.multiply(centred.directions, lengths[:, None], out=columns[:, :rows])
     columns[:, rows:-1] = ess / math.sqrt(freedom) * np.eye(size)
     columns[:, -1] = math.sqrt(rows * shrinkage) * offsets
-    logs, _, log_error = log_determinants(columns, centred.error, sets)
 
     each = (math.log(shrinkage) - rows * math.log(math.pi)) / 2
     steps = [
         each + math.lgamma((rows + freedom + i) / 2) - math.lgamma((freedom + i) / 2)
         for i in range(1, size + 1)
     ]
-    members = np.bitwise_count(sets).astype(int)
-    log_scale = 2 * math.log(ess / math.sqrt(freedom))
-    prior = (freedom + members) * members / 2 * log_scale
-    values = np.cumsum([0, *steps])[members] + prior - (rows + freedom + members) / 2 * logs
+    log_scale, totals = 2 * math.log(ess / math.sqrt(freedom)), np.cumsum([0, *steps])
 
-    most = int(members.max())
-    power = (rows + freedom + most) / 2
-    of_a_column = abs(each) + power * (2 * math.log(power) + abs(log_scale) + 4)
-    magnitude = most * of_a_column + power * abs(logs).max()
-    return SetValues(values, power * log_error + (most + 16) * ROUNDING * magnitude)
+    def values(members: Any, logs: NDArray) -> NDArray:
+        prior = (freedom + members) * members / 2 * log_scale
+        return totals[members] + prior - (rows + freedom + members) / 2 * logs
+
+    def error(most: int, largest: float, log_error: float) -> float:
+        power = (rows + freedom + most) / 2
+        of_a_column = abs(each) + power * (2 * math.log(power) + abs(log_scale) + 4)
+        return power * log_error + (most + 16) * ROUNDING * (most * of_a_column + power * largest)
+
+    return Model(columns, centred.error, values, error, needs_full_rank=False)
 
 
-def bic(numbers: NDArray, sets: Sets, labels: Sequence[Hashable]) -> SetValues:
+def bic(numbers: NDArray) -> Model:
     """Each node has an intercept, a variance and a coefficient for each parent."""
     rows, centred = numbers.shape[1], _centred(numbers, None)
     columns = centred.directions
     columns *= centred.lengths[:, None] / math.sqrt(rows)
-    logs, is_singular, log_error = log_determinants(columns, centred.error, sets)
-    members = np.bitwise_count(sets).astype(int)
-    if is_singular.any():
-        smallest = int(sets[is_singular][members[is_singular].argmin()])
-        raise InputError(
-            f"the columns {listed([labels[i] for i in graphs.members(smallest)])} are linearly "
-            "dependent, which makes the likelihood infinite; use the score bge"
-        )
-    penalty = members * (members + 3) / 4 * math.log(rows)
-    values = -rows / 2 * (logs + members * (math.log(2 * math.pi) + 1)) - penalty
-    magnitude = rows / 2 * (abs(logs).max() + 3 * members.max()) + penalty.max()
-    return SetValues(values, rows / 2 * log_error + 10 * ROUNDING * magnitude)
+
+    def penalty(members: Any) -> Any:
+        return members * (members + 3) / 4 * math.log(rows)
+
+    def values(members: Any, logs: NDArray) -> NDArray:
+        return -rows / 2 * (logs + members * (math.log(2 * math.pi) + 1)) - penalty(members)
+
+    def error(most: int, largest: float, log_error: float) -> float:
+        magnitude = rows / 2 * (largest + 3 * most) + penalty(most)
+        return rows / 2 * log_error + 10 * ROUNDING * magnitude
+
+    return Model(columns, centred.error, values, error, needs_full_rank=True)
 
 
 def _centred(numbers: NDArray, prior_means: NDArray | None) -> _Centred:

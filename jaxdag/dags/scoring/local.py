@@ -1,8 +1,6 @@
-"""`score`: each local score as a difference between a family's value and its parents'."""
+"""`score`: from a table of data to weights for each node's parent sets."""
 
-import math
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,20 +11,21 @@ from jaxdag._errors import InputError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.labels import listed
 from jaxdag._notes import note
-from jaxdag._numerics.extended import ROUNDING
-from jaxdag._runtime.memory import reuse_freed_memory
-from jaxdag._runtime.progress import watched
-from jaxdag.dags.priors import Prior, PriorName
-from jaxdag.dags.score_error import ScoreError
+from jaxdag._runtime import progress as work
+from jaxdag._runtime.memory import fits, require_memory, reuse_freed_memory
+from jaxdag._runtime.workers import in_order
+from jaxdag.dags import limits
+from jaxdag.dags.priors import Prior, PriorName, default_prior
 from jaxdag.dags.scores import Scores
-from jaxdag.dags.scoring import discrete, discrete_error, gaussian
+from jaxdag.dags.scoring import extension_counts, gaussian, search
+from jaxdag.dags.scoring.gaussian_scores import GaussianScore
+from jaxdag.dags.scoring.interface import LocalScore
+from jaxdag.dags.scoring.state_scores import StateScore
 from jaxdag.dags.scoring.table import Table
-from jaxdag.dags.subsets import Sets
 
 ScoreName = Literal["bdeu", "k2", "bic", "bge", "bic-g"]
 
-_Local = Callable[[int, NDArray, NDArray], NDArray[np.float64]]
-"""A node's scores, from the places of its families and of its parent sets among all sets."""
+_MOST_SETS_FOR_BEST, _MOST_SETS_IN_PARTS = 1e8, 2e7
 
 
 def score(
@@ -34,7 +33,7 @@ def score(
     score: ScoreName = "bdeu",
     *,
     max_parents: int | None = None,
-    prior: PriorName = "uniform",
+    prior: PriorName | None = None,
     required: Any = (),
     forbidden: Any = (),
     edge_odds: Any = 1.0,
@@ -44,13 +43,19 @@ def score(
     labels: Sequence[Hashable] | None = None,
     max_states: int | None = None,
     ignore_case: bool | None = None,
+    prune: bool | None = None,
+    time_limit: float | None = None,
     max_memory: float | None = None,
     progress: bool | None = None,
 ) -> Scores:
-    """The posterior weights of all parent sets: a structure prior times a local score.
+    """Returns the posterior weights of parent sets: a structure prior times a local score.
+
+    It lists every allowed set if an exact method could use them. For a wider table it searches for
+    the sets that matter, which takes O(n^3) passes over the rows for n columns.
 
     A constant column says nothing about its edges. It gets none but the required ones, with a note.
 
+    >>> import math
     >>> scores = score({"M": [0, 0, 1, 1], "C": [0, 0, 1, 0]}, "bic")
     >>> round(scores.of_dag([("M", "C")]) / math.log(2), 9)
     -9.0
@@ -59,6 +64,7 @@ def score(
         data: A data frame, a dict of columns, an array or list of rows, or the path of a table.
         score: "bdeu", "k2" or "bic" for states; "bge" or "bic-g" for measurements.
         prior: "uniform" over DAGs, or "fair": each parent set weighs 1 / C(n - 1, its size).
+            The default is "uniform" up to 30 columns, and "fair" above.
         required: Edges, as pairs `(parent, child)`, that every DAG has.
         forbidden: Edges that no DAG has.
         edge_odds: A factor on the prior for each edge that is present: one number, a matrix
@@ -72,7 +78,9 @@ def score(
         max_states: Columns with more values are refused as measurements. By default that is 32,
             or fewer for fractions and for values that seldom repeat.
         ignore_case: Whether states such as `A` and `a` are one. Words such as `Low` are.
-        max_memory: In bytes; by default most of the machine's.
+        prune: True searches for the sets that matter, and False lists them all.
+        time_limit: The limit in seconds.
+        max_memory: The limit in bytes. By default it is most of the machine's memory.
     """
     require_choice("score", score, ScoreName)
     require_positive("ess", ess)
@@ -83,78 +91,75 @@ def score(
     if prior_mean is not None and score != "bge":
         raise InputError("prior_mean applies only to the score bge")
     table = Table.of(data, labels)
+    prior = prior or default_prior(len(table.labels))
     allowed = Prior.of(table.labels, prior, max_parents, required, forbidden, edge_odds)
-    is_gaussian = score in ("bge", "bic-g")
-    columns = table.numbers() if is_gaussian else table.states(max_states, ignore_case)
+    if prune is None:
+        prune = not suits_exact_methods(allowed, max_memory)
+    _require_room(table, 0, prune, max_memory)
+    local: LocalScore
     means = gaussian.prior_means(prior_mean, table.labels)
-    constant = _constant_columns(columns, table.labels)
-    allowed = allowed.isolating(constant)
-
+    if score in ("bge", "bic-g"):
+        columns: NDArray = table.numbers()
+        local = GaussianScore(score, columns, table.labels, ess, means, standardize)
+    else:
+        arities = table.arities(columns := table.states(max_states, ignore_case))
+        _require_room(
+            table, prune * extension_counts.memory(len(table), arities), prune, max_memory
+        )
+        local = StateScore(score, columns, arities, ess)
+    allowed = allowed.isolating(_constant_columns(columns, table.labels))
     reuse_freed_memory()
-    parent_sets = allowed.parent_sets(max_memory)
-    sets, places = _needed_sets(parent_sets)
-    with watched("scoring", progress):
-        if is_gaussian:
-            # A constant column has no scale, so it scores 0 unless the prior supplies one.
-            scored = sets if score == "bge" and not standardize else sets & ~constant
-            if score == "bge":
-                found = gaussian.bge(columns, scored, ess, means, standardize)
-            else:
-                found = gaussian.bic(columns, scored, table.labels)
-            local = _difference(found.values)
-            error = ScoreError(2 * len(columns) * float(found.error), ROUNDING)
-        else:
-            local, error = _discrete(score, columns, table.arities(columns), sets, ess)
-    logs = []
-    for node, own in enumerate(parent_sets):
-        logs.append(local(node, places(own | 1 << node), places(own)))
-        if not allowed.is_flat:
-            logs[-1] += allowed.log_weights(node, own)
-    return Scores(table.labels, parent_sets, tuple(logs), error=allowed.added_to(error))
+    with work.watched("scoring", progress, time_limit):
+        return _searched(local, allowed) if prune else _listed(local, allowed, max_memory)
+
+
+def suits_exact_methods(prior: Prior, max_memory: float | None) -> bool:
+    """Returns whether the full lists fit, and some exact verb could take them."""
+    size, sets = len(prior.labels), prior.number_of_sets
+    if size > limits.MOST_NODES["best"]:
+        is_small = sets <= _MOST_SETS_IN_PARTS and prior.largest_part <= limits.MOST_NODES["count"]
+    else:
+        is_small = size <= limits.MOST_NODES["count"] or sets <= _MOST_SETS_FOR_BEST
+    return is_small and fits(prior.memory, max_memory)
+
+
+def _listed(local: LocalScore, prior: Prior, max_memory: float | None) -> Scores:
+    logs, error = local.of_lists(parent_sets := prior.parent_sets(max_memory))
+    for node, own in enumerate(() if prior.is_flat else parent_sets):
+        logs[node] += prior.log_weights(node, own)
+    return Scores(prior.labels, parent_sets, tuple(logs), error=prior.added_to(error))
+
+
+def _searched(local: LocalScore, prior: Prior) -> Scores:
+    def of_node(node: int) -> search.FoundSets:
+        with work.aside():
+            return search.search(local, prior, node)
+
+    # A fixed shuffle keeps the time left right where neighbouring columns are alike.
+    order, found = np.random.default_rng(0).permutation(local.size).tolist(), {}
+    work.expect(local.size)
+    for node, own in zip(order, in_order(of_node, order), strict=True):
+        found[node] = own
+        work.advance(1)
+    parent_sets, logs, are_cut = zip(*(found[node] for node in range(local.size)), strict=True)
+    if cut := [label for label, is_cut in zip(prior.labels, are_cut, strict=True) if is_cut]:
+        note(
+            f"too many parent sets fit well, so only the most promising are kept for {listed(cut)}"
+        )
+    return Scores(prior.labels, parent_sets, logs, is_pruned=True)
+
+
+def _require_room(table: Table, extra: float, prune: bool, max_memory: float | None) -> None:
+    size = len(table.labels)
+    needed = 32.0 * size * len(table) + extra + prune * search.memory(size)
+    job = f"scoring {len(table):,} rows of {size:,} columns"
+    require_memory(job, needed, max_memory, "leave some out, or raise --max-memory (max_memory=)")
 
 
 def _constant_columns(columns: NDArray, labels: Sequence[Hashable]) -> int:
-    """Their bitmask."""
+    """Returns their bitmask."""
     constant = np.flatnonzero((columns == columns[:, :1]).all(axis=1)).tolist()
     if constant:
         names = listed([labels[column] for column in constant])
         note(f"constant columns say nothing about their edges, and are left isolated: {names}")
     return graphs.bitset(constant)
-
-
-def _needed_sets(parent_sets: tuple[Sets, ...]) -> tuple[Sets, Callable[[Sets], NDArray]]:
-    """All families and parent sets in increasing order, and a way to find their places."""
-    size, families = len(parent_sets), (own | 1 << v for v, own in enumerate(parent_sets))
-    if sum(map(len, parent_sets)) == size << size >> 1:
-        return np.arange(1 << size), lambda sets: sets
-    needed = np.sort(np.concatenate([*parent_sets, *families]))
-    needed = needed[np.diff(needed, prepend=-1) != 0]
-    return needed, needed.searchsorted
-
-
-def _difference(values: NDArray) -> _Local:
-    return lambda _, families, parents: values.take(families) - values.take(parents)
-
-
-def _discrete(
-    score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float
-) -> tuple[_Local, ScoreError]:
-    most_members = int(np.bitwise_count(sets).max())
-    error = discrete_error.bound(score, arities, states.shape[1], most_members, ess)
-    return _from_counts(score, states, arities, sets, ess), error
-
-
-def _from_counts(score: str, states: NDArray, arities: NDArray, sets: Sets, ess: float) -> _Local:
-    if score == "bdeu":
-        cell = partial(discrete.bdeu_cell, ess)
-        return _difference(discrete.cell_sums(states, arities, sets, [cell])[0])
-    if score == "k2":
-        starts = sorted({1, *arities.tolist()})
-        cells: list[discrete.Cell] = [partial(discrete.rising_cell, start) for start in starts]
-        sums = dict(zip(starts, discrete.cell_sums(states, arities, sets, cells), strict=True))
-        return lambda node, families, parents: sums[1][families] - sums[arities[node]][parents]
-    fit = _difference(discrete.cell_sums(states, arities, sets, [discrete.entropy_cell])[0])
-    penalty = discrete.configurations(arities, sets) * math.log(states.shape[1]) / 2
-    return lambda node, families, parents: (
-        fit(node, families, parents) - penalty[parents] * (arities[node] - 1)
-    )

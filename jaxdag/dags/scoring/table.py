@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._errors import InputError, TooLargeError
+from jaxdag.dags.bitmasks import NODES_IN_A_WORD
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.io.named_edges import Places
 from jaxdag.io.tables import data as data_files
@@ -62,7 +63,7 @@ class Table:
         return data if labels is None else replace(data, labels=tuple(labels))
 
     def numbers(self) -> NDArray[np.float64]:
-        """`[columns, rows]`."""
+        """Returns the cells as numbers, in the shape `[columns, rows]`."""
         found = []
         for index, column in enumerate(self.columns):
             if index in self.declared:
@@ -79,7 +80,7 @@ class Table:
         return np.array(found)
 
     def states(self, max_states: int | None, ignore_case: bool | None) -> NDArray[np.intp]:
-        """`[columns, rows]`: each column's states that occur, numbered from 0."""
+        """Numbers each column's states that occur from 0, in the shape `[columns, rows]`."""
         found, numbered = [], list(map(distinct, self.columns))
         has_repeats = any(len(values) < len(self) for values, _ in numbered)
         for index, (values, codes) in enumerate(numbered):
@@ -106,7 +107,7 @@ class Table:
     def arities(self, states: NDArray) -> NDArray[np.intp]:
         """Counts each column's states: those in `states`, and the other declared ones."""
         arities = states.max(axis=1) + 1 + [self.declared.get(i, 0) for i in range(len(states))]
-        if np.log10(arities).sum() > 300:
+        if np.log10(np.sort(arities)[-NODES_IN_A_WORD:]).sum() > 300:
             raise TooLargeError("the columns declare more configurations than a float64 can count")
         return arities
 
@@ -182,7 +183,7 @@ def _first_gap(column: NDArray) -> int | None:
 
 
 def _as_numbers(column: NDArray) -> NDArray[np.float64]:
-    """NaN for what is no number."""
+    """Gives NaN for a cell that is no number."""
     if column.dtype.kind in "biuf":
         return column.astype(float)
     return np.fromiter(map(_number, column.tolist()), float, len(column))

@@ -11,7 +11,7 @@ from jaxdag.dags.subset_dp import terms
 from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 
-class Tables(NamedTuple):
+class BackwardState(NamedTuple):
     """The last two are None unless the gradient is wanted."""
 
     g: ExtendedFloat
@@ -31,7 +31,7 @@ class _Roots(NamedTuple):
 
 
 def ways_past(
-    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, _: None
+    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: BackwardState, batch: Batch, _: None
 ) -> tuple:
     """The first stage: what the rows of all larger outer sets contribute to the batch."""
     sums, has_gradient = terms.outer_sums(layout, batch, z), tables.sole_root is not None
@@ -44,7 +44,12 @@ def ways_past(
 
 
 def recurrence(
-    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, earlier: tuple
+    xp: ModuleType,
+    layout: Layout,
+    z: ExtendedFloat,
+    tables: BackwardState,
+    batch: Batch,
+    earlier: tuple,
 ) -> tuple:
     """The second stage: the rows of the batch, from the largest inner set down."""
     roots, blocked = earlier
@@ -80,27 +85,37 @@ def recurrence(
 
 
 def inner_shares(
-    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, earlier: tuple
+    xp: ModuleType,
+    layout: Layout,
+    z: ExtendedFloat,
+    tables: BackwardState,
+    batch: Batch,
+    earlier: tuple,
 ) -> tuple:
-    """The third stage: the entries of `sole_root` for inner nodes, with their places."""
+    """The third stage: the entries of `sole_root` for inner nodes, with their indices."""
     rows, for_gradient = earlier
     if for_gradient is None:
         return rows, None, []
     whole, _, by_level = for_gradient
-    places, shares = [], []
+    indices, shares = [], []
     for level, (*_, signed) in zip(layout.levels, by_level, strict=True):
         share = -subsets.gradient(xp, signed.swapaxes(0, 1))[:-1] / whole[:, level.slots]
         shares.append(share.swapaxes(0, 1).reshape(len(whole), -1))
-        places.append(
-            terms.inner_places(layout, batch, level).swapaxes(0, 1).reshape(len(whole), -1)
+        indices.append(
+            terms.inner_indices(layout, batch, level).swapaxes(0, 1).reshape(len(whole), -1)
         )
     is_row = batch.rows[:, None] < 1 << layout.outer
-    where = xp.where(is_row, xp.concatenate(places, axis=1), len(z.mantissa))
+    where = xp.where(is_row, xp.concatenate(indices, axis=1), len(z.mantissa))
     return rows, for_gradient, [(where, xp.concatenate(shares, axis=1))]
 
 
 def outer_shares(
-    xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: Tables, batch: Batch, earlier: tuple
+    xp: ModuleType,
+    layout: Layout,
+    z: ExtendedFloat,
+    tables: BackwardState,
+    batch: Batch,
+    earlier: tuple,
 ) -> tuple:
     """The last stage: those for outer nodes, and `spread`."""
     rows, for_gradient, writes = earlier
@@ -116,25 +131,27 @@ def outer_shares(
         lengths = (1 << np.bitwise_count(layout.sets[level.above]).astype(int)) + longest
         derivative = abs(outer).max(axis=0) if len(outer) > 1 else 0
         spreads.append(((magnitude + derivative) * lengths).sum(axis=1))
-    places = xp.where(batch.is_real[..., None], terms.outer_places(layout, batch), len(z.mantissa))
-    writes = [*writes, (places, xp.concatenate(shares, axis=-1) / whole)]
+    indices = xp.where(
+        batch.is_real[..., None], terms.outer_indices(layout, batch), len(z.mantissa)
+    )
+    writes = [*writes, (indices, xp.concatenate(shares, axis=-1) / whole)]
     return rows, writes, xp.concatenate(spreads, axis=1) / whole
 
 
 STAGES = (ways_past, recurrence, inner_shares, outer_shares)
 
 
-def store(tables: Tables, batch: Batch, result: tuple) -> Tables:
+def store(tables: BackwardState, batch: Batch, result: tuple) -> BackwardState:
     rows, writes, spread = result
     g = ExtendedFloat(
         *(terms.assign(t, batch.rows, part) for t, part in zip(tables.g, rows, strict=True))
     )
     if tables.sole_root is None:
-        return Tables(g, None, None)
+        return BackwardState(g, None, None)
     sole_root = tables.sole_root
-    for places, shares in writes:
-        sole_root = terms.assign(sole_root, places, shares)
-    return Tables(g, sole_root, terms.assign(tables.spread, batch.rows, spread))
+    for indices, shares in writes:
+        sole_root = terms.assign(sole_root, indices, shares)
+    return BackwardState(g, sole_root, terms.assign(tables.spread, batch.rows, spread))
 
 
 def _outer_roots(xp: ModuleType, batch: Batch, sums: ExtendedFloat, g: ExtendedFloat) -> _Roots:
@@ -151,7 +168,7 @@ def _outer_roots(xp: ModuleType, batch: Batch, sums: ExtendedFloat, g: ExtendedF
     parts = []
     for part in terms.two_parts(at_least.in_unit(xp, unit), ceiling):
         for length in (high, low):  # each product also moves its axis to the end
-            part = part.reshape(length, -1).T @ terms.alternating(length)
+            part = part.reshape(length, -1).T @ subsets.alternating(length)
         parts.append(part.reshape(*shape, high, low))
     total = (-parts[0][..., 0, 0], -parts[1][..., 0, 0])
     return _Roots(terms.assign(parts[0] + parts[1], (..., 0, 0), 0.0), total, unit)

@@ -15,7 +15,7 @@ from jaxdag.dags.subset_dp import terms
 from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 
-class Tables(NamedTuple):
+class ForwardState(NamedTuple):
     sinkless: tuple[Array, Array]
     """In two parts: the DAGs on each set that have no inner sink, as far as summed up."""
     h: Array
@@ -29,7 +29,7 @@ def recurrence(
     xp: ModuleType,
     layout: Layout,
     fixed: tuple[ExtendedFloat, ExtendedFloat],
-    tables: Tables,
+    tables: ForwardState,
     batch: Batch,
     _: None,
 ) -> tuple:
@@ -62,7 +62,7 @@ def push(
     xp: ModuleType,
     layout: Layout,
     fixed: tuple[ExtendedFloat, ExtendedFloat],
-    tables: Tables,
+    tables: ForwardState,
     batch: Batch,
     earlier: tuple,
 ) -> tuple:
@@ -74,7 +74,7 @@ def push(
     parts = []
     for part in terms.two_parts(escaping, ceiling[..., None, None]):
         for length in reversed(terms.halves_of(len(batch.free))):
-            part = terms.alternating(length) @ part.reshape(-1, length).T
+            part = subsets.alternating(length) @ part.reshape(-1, length).T
         parts.append(part.reshape(-1, *unit.shape))
 
     rows = terms.later_rows(xp, batch)
@@ -107,11 +107,11 @@ def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, by_level: lis
         left = xp.moveaxis(subsets.products(xp, escapes[low:]), 0, 2)
         return left @ xp.moveaxis(signed * subsets.products(xp, escapes[:low]), 0, 3)
 
-    if (pairs := layout.pairs[0]).places is None:
+    if (pairs := layout.pairs[0]).indices is None:
         return xp.concatenate(list(map(summed, layout.pairs, by_level)), axis=1)
     # A pair T = U that fills a row has the term 0.
     flat = xp.concatenate([signed.reshape(len(signed), -1) for signed in by_level], axis=1)
-    by_row, first, blocks = summed(pairs, xp.take(flat, pairs.places, axis=1)), 0, []
+    by_row, first, blocks = summed(pairs, xp.take(flat, pairs.indices, axis=1)), 0, []
     for batch, sets, subsets_of_each in (signed.shape for signed in by_level):
         rows = sets * max(subsets_of_each // pairs.below.shape[1], 1)
         own = by_row[:, first : (first := first + rows)]
@@ -119,10 +119,10 @@ def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, by_level: lis
     return xp.concatenate(blocks, axis=1)
 
 
-def store(tables: Tables, batch: Batch, result: tuple) -> Tables:
+def store(tables: ForwardState, batch: Batch, result: tuple) -> ForwardState:
     h, rows, parts, outer_terms, all_terms = result
     coarse, fine = (_add(t, rows, part) for t, part in zip(tables.sinkless, parts, strict=True))
-    return Tables(
+    return ForwardState(
         (coarse, fine),
         terms.assign(tables.h, batch.rows, h),
         tables.outer_terms + outer_terms,

@@ -24,9 +24,9 @@ class Level(NamedTuple):
     above: Sets
     """`[supersets, sets]`: the slots of the supersets, the set itself first."""
     below_pairs: Sets
-    """Like `below`: the places of those pairs among all levels' `above`."""
+    """Like `below`: the indices of those pairs among all levels' `above`."""
     above_pairs: Sets
-    """Like `above`: the places of those pairs among all of `Layout.pairs`."""
+    """Like `above`: the indices of those pairs among all of `Layout.pairs`."""
 
 
 class Pairs(NamedTuple):
@@ -35,8 +35,8 @@ class Pairs(NamedTuple):
     slots: slice | Sets
     below: Sets
     """`[sets, subsets]`: the slots of the subsets."""
-    places: Sets | None
-    """Like `below`: the places of those pairs among all levels' `below`. None for a whole level."""
+    indices: Sets | None
+    """The indices of those pairs among all levels' `below`, or None for a whole level."""
 
 
 class Layout(NamedTuple):
@@ -103,8 +103,8 @@ def layout_of(size: int, inner: int, in_one_table: bool = False) -> Layout:
         filled = (np.pad(k, [(0, 0), (0, max(width - k.shape[1], 0))], "edge") for k in keys_below)
         keys = [np.vstack([own.reshape(-1, width) for own in filled])]
         upper, lower = np.divmod(keys[0], 1 << inner)
-        pairs = [Pairs(slot[upper[:, 0]], slot[lower], *_places(keys, keys_below))]
-    below_pairs, above_pairs = _places(keys_below, keys_above), _places(keys_above, keys)
+        pairs = [Pairs(slot[upper[:, 0]], slot[lower], *_indices(keys, keys_below))]
+    below_pairs, above_pairs = _indices(keys_below, keys_above), _indices(keys_above, keys)
     levels = [
         Level(
             slices[i],
@@ -119,7 +119,7 @@ def layout_of(size: int, inner: int, in_one_table: bool = False) -> Layout:
     return Layout(inner, size - inner, sets, levels, pairs)
 
 
-def _places(wanted: list[Sets], among: list[Sets]) -> list[Sets]:
+def _indices(wanted: list[Sets], among: list[Sets]) -> list[Sets]:
     flat = np.concatenate([keys.ravel() for keys in among])
     order = np.argsort(flat)
     return [order[np.searchsorted(flat, keys, sorter=order)] for keys in wanted]

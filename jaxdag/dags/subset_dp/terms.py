@@ -1,33 +1,31 @@
 """The factors that the backward and the forward kernel share."""
 
-import functools
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxdag._numerics.extended import Array, ExtendedFloat, divisor
 from jaxdag.dags import subsets
-from jaxdag.dags.parent_sums import place
+from jaxdag.dags.parent_sums import table_index
 from jaxdag.dags.subset_dp.layout import Batch, Layout, Level, Pairs, low_nodes
 
 
-def outer_places(layout: Layout, batch: Batch) -> Array:
+def outer_indices(layout: Layout, batch: Batch) -> Array:
     """`[free nodes, batch, slots]`, into the table of z."""
     sets = batch.rows[:, None] << layout.inner | layout.sets
-    return place(layout.size, batch.free[..., None] + layout.inner, sets)
+    return table_index(layout.size, batch.free[..., None] + layout.inner, sets)
 
 
-def inner_places(layout: Layout, batch: Batch, level: Level) -> Array:
+def inner_indices(layout: Layout, batch: Batch, level: Level) -> Array:
     """`[free nodes, batch, sets of the level]`, into the table of z."""
     sets = batch.rows[:, None] << layout.inner | layout.sets[level.slots]
-    return place(layout.size, level.free[:, None], sets)
+    return table_index(layout.size, level.free[:, None], sets)
 
 
 def outer_sums(layout: Layout, batch: Batch, z: ExtendedFloat) -> ExtendedFloat:
-    sums = z.at(outer_places(layout, batch))
+    sums = z.at(outer_indices(layout, batch))
     return ExtendedFloat(sums.mantissa * batch.is_real[..., None], sums.exponent)
 
 
@@ -42,11 +40,11 @@ def inner_products(
     """For a level, `[batch, supersets U, sets T]`: the product of -z_v(T) over v in U - T."""
 
     def by_doubling(level: Level) -> ExtendedFloat:
-        sums = z.at(inner_places(layout, batch, level))
+        sums = z.at(inner_indices(layout, batch, level))
         signed = ExtendedFloat(-sums.mantissa, sums.exponent)
         return subsets.extended_products(xp, signed).map(lambda table: table.swapaxes(0, 1))
 
-    if layout.pairs[0].places is None:
+    if layout.pairs[0].indices is None:
         return by_doubling
 
     # Taking each product on its own is more arithmetic, but one short kernel serves all levels.
@@ -57,7 +55,10 @@ def inner_products(
     sets, added = batch.rows[:, None] << layout.inner | lower, xp.asarray(upper - lower)
     products = ExtendedFloat(xp.ones(sets.shape), xp.zeros(sets.shape, np.int64))
     for node in range(layout.inner):
-        sums, is_added = z.at(place(layout.size, node, sets & ~(1 << node))), added >> node & 1 == 1
+        sums, is_added = (
+            z.at(table_index(layout.size, node, sets & ~(1 << node))),
+            added >> node & 1 == 1,
+        )
         products = products.times(
             ExtendedFloat(xp.where(is_added, -sums.mantissa, 1), sums.exponent * is_added)
         )
@@ -95,13 +96,6 @@ def two_parts(values: Array, ceiling: Array) -> tuple[Array, Array]:
 def halves_of(free: int) -> tuple[int, int]:
     """The numbers of subsets of the high and of the low free nodes."""
     return 1 << (free - low_nodes(free)), 1 << low_nodes(free)
-
-
-@functools.cache
-def alternating(subsets_in_all: int) -> NDArray[np.float64]:
-    """`[S, R]`: (-1) ** |S - R| where R lies within S."""
-    sets = np.arange(subsets_in_all)
-    return (sets[:, None] & sets == sets) * (-1.0) ** np.bitwise_count(sets[:, None] ^ sets)
 
 
 def assign(table: Array, index: Any, values: Array) -> Array:

@@ -1,7 +1,7 @@
 """The normalising constant and the edge probabilities, with bounds on their rounding."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import CPU, Device
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
-from jaxdag.dags.parent_sums import ParentSums
+from jaxdag.dags.parent_sums import ParentSums, scaled_weights
 from jaxdag.dags.subset_dp import backward, forward, passes, terms
 from jaxdag.dags.subset_dp.layout import Layout, inner_nodes, layout_of, low_nodes
 
@@ -29,7 +29,7 @@ class Totals:
 
     sums: ParentSums
     layout: Layout
-    tables: backward.Tables
+    tables: backward.BackwardState
     """On the device, like `z`."""
     z: ExtendedFloat
     device: Device
@@ -53,7 +53,7 @@ class Totals:
                 sums.table.map(xp.asarray),
                 ExtendedFloat(xp.zeros(shape), xp.full(shape, ZERO_EXPONENT, np.int64)),
             )
-            tables = backward.Tables(g, *extras)
+            tables = backward.BackwardState(g, *extras)
             tables = passes.run(backward, layout, z, tables, backwards=True, device=device)
             return cls(sums, layout, tables, z, device, tables.g.at((0, 0)).log())
 
@@ -75,26 +75,45 @@ class Totals:
         bound = ROUNDING * (steps * 3**inner + outer * 3**outer / 3 + 2**self.layout.size)
         return 1.02 * bound + self.sums.error(self.log_scaled_total)
 
-    def run_forward(self) -> forward.Tables:
+    def run_forward(self) -> forward.ForwardState:
         g = self.tables.g
         with _arrays_on(self.device) as xp:
             coarse, fine, h = (xp.zeros(g.mantissa.shape) for _ in range(3))
             fine = terms.assign(fine, (0, 0), 1 / g.mantissa[0, 0])
-            start = forward.Tables((coarse, fine), h, xp.zeros(()), xp.zeros(()))
+            start = forward.ForwardState((coarse, fine), h, xp.zeros(()), xp.zeros(()))
             return passes.run(
                 forward, self.layout, (self.z, g), start, backwards=False, device=self.device
             )
 
     def edge_probabilities(self) -> tuple[NDArray[np.float64], float]:
-        """`[parent, child]`, and a bound on the error of each. It needs the `gradient`."""
+        """Returns `[parent, child]` and a bound on the error of each. It needs the `gradient`."""
+        columns, error = self._for_each_node(self._edges_into)
+        return np.column_stack(columns).clip(0, 1), error
+
+    def set_probabilities(self) -> tuple[list[NDArray[np.float64]], float]:
+        """Returns the probability of each listed parent set, and the error of any node's sums."""
+        found, error = self._for_each_node(self._sets_of)
+        return found, error + 8 * self.layout.size * ROUNDING
+
+    def _for_each_node(self, summary: Callable) -> tuple[list[NDArray[np.float64]], float]:
+        """Given the set T of a node's non-descendants, its parents are drawn freely within T.
+
+        `summary` gets the node, its z, and the probability of each T over the mantissa of z(T).
+        """
         layout, ahead = self.layout, self.run_forward()
         h, g, sole_root, spread, outer_terms = map(
             np.asarray, (ahead.h, self.tables.g.mantissa, *self.tables[1:], ahead.outer_terms)
         )
         closed = h * g
-        column = partial(self._into, layout.in_mask_order(closed), sole_root)
-        tasks = [partial(column, node) for node in range(layout.size)]
-        table = np.column_stack(run_all(tasks, small=layout.size < 16))
+        by_mask, size = layout.in_mask_order(closed), layout.size
+
+        def of_node(node: int) -> NDArray[np.float64]:
+            z = self.sums.table.at(own := slice(node << (size - 1), (node + 1) << (size - 1)))
+            chances = by_mask.reshape(-1, 2, 1 << node)[:, 0].ravel() * sole_root[own]
+            chances /= divisor(np, z.mantissa)
+            return summary(node, z, chances)
+
+        found = run_all([partial(of_node, node) for node in range(size)], small=size < 16)
 
         roundings = (
             4 * _inner_roundings(layout) * 3**layout.inner
@@ -102,21 +121,24 @@ class Totals:
             + outer_terms
         )
         error = 1.02 * ROUNDING * float(roundings) + 4 * self.sums.error(self.log_scaled_total)
-        return table.clip(0, 1), min(error + self.sums.score_variation(self.log_scaled_total), 1.0)
+        return found, min(error + self.sums.score_variation(self.log_scaled_total), 1.0)
 
-    def _into(self, closed: NDArray, sole_root: NDArray, node: int) -> NDArray[np.float64]:
-        """Given the set T of a node's non-descendants, its parents are drawn freely within T."""
-        size = self.layout.size
-        own = slice(node << (size - 1), (node + 1) << (size - 1))
-        z = self.sums.table.at(own)
-        chances = closed.reshape(-1, 2, 1 << node)[:, 0].ravel() * sole_root[own]
-        chances /= divisor(np, z.mantissa)
-        probabilities = np.zeros(size - 1)
+    def _sets_of(self, node: int, z: ExtendedFloat, chances: NDArray) -> NDArray[np.float64]:
+        for bit in range(self.layout.size - 1):
+            for lower, upper, *exponents in subsets.pairs(bit, chances, z.exponent):
+                lower += ExtendedFloat(upper, exponents[0]).in_unit(np, exponents[1])
+            progress.advance()
+        indices, weights = scaled_weights(self.sums.scores, node)
+        return weights.in_unit(np, z.exponent[indices]) * chances[indices]
+
+    def _edges_into(self, node: int, z: ExtendedFloat, chances: NDArray) -> NDArray[np.float64]:
+        probabilities = np.zeros((size := self.layout.size) - 1)
         for bit in range(size - 1):
             for _, chance, lower, upper, *exponents in subsets.pairs(bit, chances, *z):
                 rest = upper - ExtendedFloat(lower, exponents[0]).in_unit(np, exponents[1])
                 rest *= chance
                 probabilities[bit] += rest.sum()
+            progress.advance()
         return np.insert(probabilities, node, 0)
 
 

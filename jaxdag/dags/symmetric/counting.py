@@ -9,7 +9,6 @@ from jaxdag._errors import InputError, TooLargeError
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._results import Count, Work
 from jaxdag._runtime import progress
-from jaxdag._runtime.memory import require_memory
 from jaxdag.dags.results import Marginals
 from jaxdag.dags.symmetric.layers import Layers
 from jaxdag.dags.symmetric.weights import Symmetric
@@ -40,7 +39,6 @@ def count(weights: Symmetric, integer: bool, cheap_seconds: float) -> Count:
 
 def marginals(weights: Symmetric) -> Marginals:
     nodes = weights.nodes
-    require_memory("the table of probabilities", 8.0 * nodes**2, None, "they are all equal")
     edges, error, log_count = float(weights.edges or 0), ROUNDING, None
     if weights.edges is None:
         layers = Layers(nodes, weights.log_weights, weights.log_error)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from jaxdag._errors import TooLargeError
+from jaxdag._runtime import progress
 from jaxdag.dags.results import Best
 from jaxdag.dags.symmetric.weights import Symmetric
 
@@ -30,12 +31,14 @@ def _sizes_adding_up_to(edges: int, weights: Symmetric) -> list[int]:
         raise TooLargeError("too many nodes and edges to search for the best DAG")
     totals = np.r_[0, np.full(edges, -np.inf)]
     taken = np.zeros((weights.nodes, edges + 1), np.uint16)
+    progress.expect(weights.nodes)
     for node, row in enumerate(taken):
         before, totals = totals, np.full(edges + 1, -np.inf)
         for size, log in enumerate(weights.log_weights[: node + 1]):
             offer = before[: edges + 1 - size] + log
             row[size:][offer > totals[size:]] = size
             np.maximum(totals[size:], offer, out=totals[size:])
+        progress.advance(1)
     sizes = []
     for row in taken[::-1]:
         sizes.append(int(row[edges]))

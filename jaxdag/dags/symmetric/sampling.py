@@ -11,6 +11,7 @@ from jaxdag._numerics.choices import choose
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import run_seeded
+from jaxdag.dags.samplers.methods import Draws
 from jaxdag.dags.symmetric.layers import Layers, largest_finite
 from jaxdag.dags.symmetric.weights import Symmetric
 
@@ -43,7 +44,7 @@ class SymmetricSampler:
                 1 + 2 * min(weights.edges, weights.most_edges - weights.edges) ** 0.5
             )
 
-    def draw(self, samples: int, rng: np.random.Generator) -> tuple[NDArray, float, str]:
+    def draw(self, samples: int, rng: np.random.Generator) -> Draws:
         drawn = np.zeros((samples, self._nodes, -(-self._nodes // 8)), np.uint8)
         length = max(_NODES_PER_CHUNK // max(self._nodes, self._layers.width * 4, 1), 1)
 
@@ -62,7 +63,8 @@ class SymmetricSampler:
         chunks = [drawn[i : i + length] for i in range(0, samples if self._nodes else 0, length)]
         least_rate, *_ = run_seeded(fill, chunks, rng) or [1.0]
         # Rejection enlarges the absolute errors of the choices, but not the relative ones.
-        return drawn, 2 * self._layers.error + self._layers.choice_error / least_rate, "monotone"
+        error = 2 * self._layers.error + self._layers.choice_error / least_rate
+        return Draws(drawn, error, "monotone")
 
     def _outlines(
         self, samples: int, most: int, rng: np.random.Generator

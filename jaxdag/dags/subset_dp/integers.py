@@ -11,7 +11,7 @@ from jaxdag._numerics.residues import from_residues, primes_below
 from jaxdag._runtime import progress
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
-from jaxdag.dags.parent_sums import place
+from jaxdag.dags.parent_sums import table_index
 from jaxdag.dags.scores import Scores
 
 _INNER = 7
@@ -58,7 +58,7 @@ def _residue(scores: Scores, prime: int) -> int:
                 rows[:, None] << inner | columns,
                 subsets.members(~rows, size - inner - count),
             )
-            weights = products(minus_z[place(size, free[..., None] + inner, sets)])
+            weights = products(minus_z[table_index(size, free[..., None] + inner, sets)])
             later = g[rows + subsets.sums(np, 1 << free)]
             # [row, T, U]: the sum over the nonempty sets of outer nodes
             ahead: Any = sum(
@@ -72,7 +72,7 @@ def _residue(scores: Scores, prime: int) -> int:
             own[:, -1] = reduced((rows == len(g) - 1) - ahead[:, -1, -1])
             for lower, nodes in inner_levels:
                 upper = lower | subsets.sums(np, 1 << nodes)
-                factors = products(minus_z[place(size, nodes[:, None], sets[:, lower])])
+                factors = products(minus_z[table_index(size, nodes[:, None], sets[:, lower])])
                 onward = reduced(ahead[:, lower, upper] + own[:, upper])
                 own[:, lower] = reduced(-np.einsum("ubt,but->bt", factors, onward))
             g[rows] = own
@@ -88,4 +88,5 @@ def _parent_sums(scores: Scores, prime: int) -> NDArray[np.float64]:
     for bit in range(len(scores) - 1):
         for lower, upper in subsets.pairs(bit, table):
             upper += lower
+        progress.advance()
     return table
