@@ -1,8 +1,9 @@
 """`count`: decomposes a poset, lets the method count or estimate each part, and multiplies."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,7 @@ _MOST_TO_ESTIMATE = 50_000
 def count(
     poset: PosetLike,
     *,
+    required: Iterable[Any] = (),
     method: str | Method = "auto",
     epsilon: float = Options.epsilon,
     delta: float = Options.delta,
@@ -56,6 +58,7 @@ def count(
     Args:
         poset: A `Poset`, a networkx graph, a data frame, a dict of successors, a list of pairs or
             a matrix.
+        required: Pairs (a, b) of labels. Only the extensions with each a before its b count.
         method: "auto" takes for each part the faster of "exact" and "anneal". The others are
             "tpa", "tpa-basic", "armc", "telescope" and "telescope-basic"; see docs/methods.md.
             An object from `orders.methods` carries its own options.
@@ -87,7 +90,7 @@ def count(
         progress=progress,
         checkpoint=checkpoint,
     )
-    return count_with(options, as_poset(poset), key)
+    return count_with(options, as_poset(poset, required), key)
 
 
 def count_with(options: Options, poset: Poset, key: Key) -> Count:

@@ -1,17 +1,20 @@
 """`iterate`: all linear extensions, one at a time."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
 
-def iterate(poset: PosetLike) -> Iterator[tuple[Hashable, ...]]:
-    """Each linear extension once, lazily, in O(n) time each (Varol and Rotem 1981).
+def iterate(poset: PosetLike, *, required: Iterable[Any] = ()) -> Iterator[tuple[Hashable, ...]]:
+    """Yields each linear extension once, lazily, in O(n) time each (Varol and Rotem 1981).
+
+    `required` has pairs of labels (a, b), and keeps only the extensions with each a before its b.
 
     >>> list(iterate({"a": ["b"], "c": []}))
     [('a', 'c', 'b'), ('a', 'b', 'c'), ('c', 'a', 'b')]
     """
-    return _extensions(as_poset(poset))
+    return _extensions(as_poset(poset, required))
 
 
 def _extensions(poset: Poset) -> Iterator[tuple[Hashable, ...]]:

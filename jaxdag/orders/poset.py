@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxdag._errors import InputError, TooLargeError
+from jaxdag._errors import CycleError, InputError, TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.arcs import Arcs
 from jaxdag._graphs.dag import Dag
-from jaxdag._graphs.labels import is_graph, to_digraph
+from jaxdag._graphs.labels import as_pair, in_fixed_order, is_graph, to_digraph
 from jaxdag.io.objects import as_arcs
 
 if TYPE_CHECKING:
@@ -89,6 +89,34 @@ class Poset:
         covers = Dag(graphs.restrict(strict, order)).reduction()
         return cls(labels, tuple(order), covers)
 
+    def requiring(self, pairs: Iterable[Any]) -> Self:
+        """Returns the poset in which a also comes before b, for each pair of labels (a, b).
+
+        Its linear extensions are those of this poset that obey the pairs, so any question about it
+        is conditional on them. A contradiction raises `CycleError`, which names the cycle.
+
+        >>> Poset.from_edges([("a", "b"), ("a", "c")]).requiring([("c", "b")]).covers
+        (('a', 'c'), ('c', 'b'))
+        """
+        if not (added := self.indices_of(pairs)):
+            return self
+        for first, second in added:
+            if first == second:
+                raise CycleError([self.labels[first]])
+        covers = np.array(self.order, np.intp)[self.dag.edges].tolist()
+        return self.from_indices(graphs.adjacency(len(self), [*covers, *added]), self.labels)
+
+    def indices_of(self, pairs: Iterable[Any]) -> list[tuple[int, int]]:
+        """Returns pairs of labels as pairs of indices into `labels`, and refuses unknown labels."""
+        if not isinstance(pairs, Iterable):
+            raise InputError(f"expected a list of pairs of labels, got {pairs!r:.80}")
+        checked = list(map(as_pair, in_fixed_order(pairs)))
+        index_of = {label: index for index, label in enumerate(self.labels)} if checked else {}
+        try:
+            return [(index_of[first], index_of[second]) for first, second in checked]
+        except KeyError as error:
+            raise InputError(f"the poset has no element {error.args[0]!r}") from None
+
     @property
     def nodes(self) -> NDArray[np.intp]:
         """The node of `dag` for each label."""
@@ -129,10 +157,16 @@ class Poset:
         return frozenset(self.labels), frozenset(self.covers)
 
 
-def as_poset(source: Any) -> Poset:
-    """A `Poset` from a networkx graph, a data frame, successors, a matrix or pairs."""
-    if isinstance(source, Poset):
-        return source
+def as_poset(source: Any, required: Iterable[Any] = ()) -> Poset:
+    """Makes a `Poset` of a networkx graph, a data frame, successors, a matrix or pairs.
+
+    `required` has further pairs of its labels, as for `Poset.requiring`.
+
+    >>> as_poset({"a": ["b"], "c": []}, required=[("b", "c")]).covers
+    (('a', 'b'), ('b', 'c'))
+    """
     if is_graph(source):
-        return Poset.from_networkx(source)
-    return Poset._from_arcs(as_arcs(source))
+        source = Poset.from_networkx(source)
+    elif not isinstance(source, Poset):
+        source = Poset._from_arcs(as_arcs(source))
+    return source.requiring(required)

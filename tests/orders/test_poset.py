@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 
-from jaxdag import CycleError, InputError, TooLargeError
+from jaxdag import CycleError, InputError, TooLargeError, orders
 from jaxdag.orders import Poset, count, families
 from jaxdag.orders.poset import as_poset
 from tests.reference import FIGURE_3_1, dags
@@ -140,3 +140,29 @@ def test_a_subposet_keeps_the_relations_through_dropped_elements(key):
 def test_families_refuse_bad_parameters(build):
     with pytest.raises(InputError):
         build()
+
+
+def test_required_pairs_condition_the_extensions():
+    poset = families.random_dag(8, 2, key=1)
+    everything = list(orders.iterate(poset))
+    pairs = [everything[-1][1:3], everything[-1][3::4]]
+    kept = {own for own in everything if all(own.index(a) < own.index(b) for a, b in pairs)}
+    assert 0 < len(kept) < len(everything)
+    assert set(orders.iterate(poset, required=pairs)) == kept
+    assert orders.count(poset, required=iter(pairs)).count == len(kept)
+    assert poset.requiring(pairs).labels == poset.labels
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [
+        ([("c", "a")], "cycle: . -> . -> . -> .$"),
+        ([("b", "b")], "cycle: b -> b"),
+        ([("a", "z")], "no element 'z'"),
+        (("a", "b"), "a pair of labels"),
+        (None, "a list of pairs"),
+    ],
+)
+def test_bad_required_pairs(pairs, message):
+    with pytest.raises(InputError, match=message):
+        orders.count([("a", "b"), ("b", "c")], required=pairs)

@@ -24,11 +24,17 @@ def add_command(commands: Any, name: str, summary: str, run: shared.Run) -> argp
         help="less is better there; implies a table, which is never guessed; repeatable",
     )
     add("--transposed", action="store_true", help="reverse every edge, as for pcalg's matrices")
+    shared.add_edges(parser, "--require", "only the orders with A before B")
     return parser
 
 
 @reading.notes_unless_refused()
 def read_poset(name: str, arguments: argparse.Namespace) -> Poset:
+    poset = _read(name, arguments)
+    return poset.requiring(shared.edges_in(arguments.require, poset.labels))
+
+
+def _read(name: str, arguments: argparse.Namespace) -> Poset:
     content = reading.read_bytes(name)
     if arguments.format != "table" and not arguments.minimize:
         keys = ("format", "header", "separator", "ignore_case", "transposed")
