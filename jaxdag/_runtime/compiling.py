@@ -87,3 +87,18 @@ def as_one_function(kernel: Kernel, is_wide: bool) -> Kernel:
         return set_xla_metadata(outputs, xla_cpu_small_call="true", inlineable="false")
 
     return kernel if is_wide else hinted
+
+
+def unfused(function: Kernel, positive: Any) -> Kernel:
+    """Has a CPU compute the function's array once, and not again within each of its uses.
+
+    The compiler drops barriers, but fuses nothing across a loop whose length it does not know. So
+    `positive` is any traced int32 above 0.
+    """
+
+    def once(*arguments: Any) -> Any:
+        shape = jax.eval_shape(function, *arguments)
+        start, trips = jnp.zeros(shape.shape, shape.dtype), jnp.minimum(positive, 1)
+        return jax.lax.fori_loop(np.int32(0), trips, lambda *_: function(*arguments), start)
+
+    return once
