@@ -14,11 +14,12 @@ from jaxdag._runtime.devices import OnEachDevice
 from jaxdag._runtime.hardware import Device
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.polytope.blocks import BlockTable
+from jaxdag.orders.polytope.decay import DecayingTable
 from jaxdag.orders.polytope.edges import Edges
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.rows import RowTable
 
-NeighbourTable = RowTable | BlockTable
+NeighbourTable = RowTable | BlockTable | DecayingTable
 
 Blocks = Literal["fitted", "shared", "rows"]
 """The shapes on an accelerator: fitted to the poset, rounded up so that a series of posets shares
@@ -102,6 +103,13 @@ class Constraints:
             fan = padded(np.bincount(ends.owner, minlength=1).max(), 4, 4)
             height = stride * padded(copies * rows // stride, 4, 2)
             table = BlockTable.of_shape(ends, copies * rows, (height // stride, fan, stride), top)
+        if lattice.decay is not None:
+            shifts, scales, radius_shifts = by_row = np.zeros((3, height))
+            by_row[:, row_of] = np.tile(lattice.decay, copies)
+            shifts, radius_shifts = (own.astype(lattice.dtype) for own in (shifts, radius_shifts))
+            table = DecayingTable._make(
+                (table, shifts[:, None, None], scales[:, None, None], radius_shifts)
+            )
         lanes = device.lanes(LANES_IN_CACHE, size if blocks == "fitted" else height, wanted)
         return cls(lattice, device, lanes, OnEachDevice(table), row_of, height, copies * len(pairs))
 

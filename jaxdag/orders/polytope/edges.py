@@ -1,6 +1,6 @@
 """What the two layouts of constraints take from the host, and what they give the sweep kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -66,3 +66,5 @@ class Block(NamedTuple):
     """From the points and the neighbours' radii."""
     is_wide: bool = False
     """Whether it is a part of an accelerator's sweep, whose random words come from a counter."""
+    ceiling: Callable[[Array, Sequence[Array]], Array] | None = None
+    """Where the density is not uniform: a random upper bound, from the old values and 4 words."""

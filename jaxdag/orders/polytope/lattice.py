@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxdag._errors import TooLargeError
 
@@ -50,6 +51,15 @@ class Lattice:
     def streams(self) -> int:
         """The streams of a draw. With 64 bits each, it has 34 or more beyond a coordinate's."""
         return 1 if self.bits <= _INT32_BITS else 2
+
+    @property
+    def decay(self) -> NDArray[np.float64] | None:
+        """`[3, elements]`: the arrays of a `DecayingTable`, or None for uniform coordinates."""
+        return None
+
+    def crowding(self, size: int) -> float:
+        """The lattice's length over the typical gap between the coordinates of `size` elements."""
+        return size
 
     def delta_for_ideal_draws(self, delta: float) -> float:
         """A chance of failure with exactly uniform draws that keeps the real chance within `delta`.

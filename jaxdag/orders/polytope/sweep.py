@@ -14,7 +14,8 @@ from jaxdag._numerics.random_bits import Stream, next_row, next_words, scaled, w
 from jaxdag._runtime.indexing import at, put
 from jaxdag._runtime.loops import Steps, if_due, repeat
 from jaxdag.orders.polytope.constraints import NeighbourTable
-from jaxdag.orders.polytope.edges import Block
+from jaxdag.orders.polytope.decay import DecayingTable
+from jaxdag.orders.polytope.edges import Block, NeighbourBounds
 
 Interval = tuple[Array, Array]
 
@@ -102,14 +103,19 @@ def anneal(
     """
     # No `span` ratios can overflow a mantissa that starts below 2**_RESCALE_BITS.
     span = _RESCALE_BITS // min(8 * chains.points.dtype.itemsize - 1, 53)
+    radius = table.radius if isinstance(table, DecayingTable) else lambda _, common: common
 
     def sweep(step: Array, state: tuple[Chains, Weights, Array], is_due: Any) -> tuple:
         wide, tight, reflect, window = (at(array, step) for array in radii)
 
         def update(block: Block, state: tuple[Chains, Weights]) -> tuple[Chains, Weights]:
             (points, stream), (mantissa, exponent) = state
-            bounds = block.bounds(points, lambda row: _pick(row < block.first, tight, wide))
-            outer, inner = bounds.interval(wide), bounds.interval(tight)
+            bounds = block.bounds(
+                points, lambda row: radius(row, _pick(row < block.first, tight, wide))
+            )
+            bounds, stream = _under_ceiling(bounds, points, stream, block, step)
+            rows = block.first + jnp.arange(block.rows, dtype=np.int32)[:, None, None]
+            outer, inner = (bounds.interval(radius(rows, own)) for own in (wide, tight))
 
             low, high = (_pick(forward, i, o) for i, o in zip(inner, outer, strict=True))
             drawn, stream = _draw((low, high), stream, block, step)
@@ -157,7 +163,8 @@ def _resample(
     relocate: bool,
 ) -> Chains:
     (points, stream), (index, is_due) = chains, step
-    low, high = block.bounds(points, None).interval(coupling.lane_slack[None, None])
+    bounds, stream = _under_ceiling(block.bounds(points, None), points, stream, block, index)
+    low, high = bounds.interval(coupling.lane_slack[None, None])
     if relocate:
         offer, stream = _draw((0 * low, 0 * low + table.top), stream, block, index)
         new = lax.select((low <= offer) & (offer <= high), offer, _read(points, block))
@@ -170,13 +177,31 @@ def _draw(
     interval: Interval, stream: Stream, block: Block, sweep: Array, rounds_up: Array | None = None
 ) -> tuple[Array, Stream]:
     """A uniform integer in the interval, which rises with either end for fixed words."""
-    if block.is_wide:
-        words = words_at(stream, sweep, block.first + jnp.arange(block.rows, dtype=np.int32))
-    else:
-        words, stream = next_row(stream)
+    words, stream = _words(stream, block, sweep)
     length = _length(interval, 1)
     carry = None if rounds_up is None else (length - 1) & -rounds_up[None]
     return interval[0] + scaled([word[:, None] for word in words], length, carry), stream
+
+
+def _under_ceiling(
+    bounds: NeighbourBounds, points: Array, stream: Stream, block: Block, sweep: Array
+) -> tuple[NeighbourBounds, Stream]:
+    """Lowers the bounds to the block's random ceiling, if it has one."""
+    if block.ceiling is None:
+        return bounds, stream
+    first, stream = _words(stream, block, sweep, use=1)
+    second, stream = _words(stream, block, sweep, use=2)
+    # Further streams, which refine the uniform draws, must leave the ceiling as it is.
+    ceiling = block.ceiling(_read(points, block), [*first[:2], *second[:2]])
+    return bounds._replace(ceiling=ceiling.clip(max=bounds.ceiling)), stream
+
+
+def _words(stream: Stream, block: Block, sweep: Array, use: int = 0) -> tuple[list[Array], Stream]:
+    """Two words `[rows, lanes]` from each stream. An update's draws differ in their `use`."""
+    if not block.is_wide:
+        return next_row(stream)
+    rows = block.first + jnp.arange(block.rows, dtype=np.int32)
+    return words_at(stream, sweep, rows + (use << 29) if use else rows), stream
 
 
 def _counted(chains: Chains, sweeps: Steps) -> Chains:

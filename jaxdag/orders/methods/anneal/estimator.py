@@ -23,10 +23,17 @@ def estimates(parts: Sequence[Dag], job: Job) -> Estimates:
     lattice = Lattice.for_accuracy(sizes, job.log_error)
     rounds = Rounds(parts, lattice, job)
     known = Factor.product([rounds.relaxation.volume, Factor.of_factorials(sizes)])
+    yield from estimates_on(rounds, lattice.log_bias(sizes), known, lattice, job)
+
+
+def estimates_on(
+    rounds: Rounds, log_bias: float, known: Factor, lattice: Lattice, job: Job
+) -> Estimates:
+    """Yields intervals for `known` times Z, where the lattice moves ln Z by up to `log_bias`."""
     bets = Bets(lattice.delta_for_ideal_draws(job.delta))
 
     while True:
-        error = lattice.log_bias(sizes) + known.radius + rounds.rounding_error
+        error = log_bias + known.radius + rounds.rounding_error
         if error > job.log_error / 2 or rounds.draws > MOST_DRAWS:
             raise TooLargeError("epsilon is too small for 64-bit numbers: raise it")
         lower, upper = bets.interval()

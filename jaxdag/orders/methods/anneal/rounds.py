@@ -35,11 +35,14 @@ class Rounds:
     _schedule: Schedule
     _difficulty: float
 
-    def __init__(self, parts: Sequence[Dag], lattice: Lattice, job: Job) -> None:
+    def __init__(
+        self, parts: Sequence[Dag], lattice: Lattice, job: Job, relaxation: Relaxation | None = None
+    ) -> None:
+        """Without a `relaxation`, the path starts at a spanning forest or at the cube."""
         self._job, self._accuracy = job, Accuracy(job.log_error, job.delta)
         self._poset, self._lattice = Dag.side_by_side(parts), lattice
         sides = [
-            partial(self._outer_end, parts, job.branch()),
+            partial(self._outer_end, parts, relaxation, job.branch()),
             partial(self._inner_end, job.branch()),
         ]
         self._ends = tuple(run_all(sides))
@@ -73,16 +76,19 @@ class Rounds:
     def _past(self) -> int:
         return sum(end.sweeps for end in self._ends)
 
-    def _outer_end(self, parts: Sequence[Dag], job: Job) -> runs.Endpoint:
+    def _outer_end(self, parts: Sequence[Dag], given: Relaxation | None, job: Job) -> runs.Endpoint:
         poset, lattice, wanted = self._poset, self._lattice, self._accuracy.samples
         pays = relaxation_pays(poset, self._accuracy)
-        self.relaxation = Relaxation.search(parts, 0, job) if pays else Relaxation.cube(parts)
+        self.relaxation = given or (
+            Relaxation.search(parts, 0, job) if pays else Relaxation.cube(parts)
+        )
         self._path = self.relaxation.path(lattice, wanted)
         end = runs.Endpoint.of(len(poset), self.relaxation.kept, lattice, wanted)
 
         def pilot() -> Record:
             sweeps, points = end.trial(job.rng)
-            guess = Schedule.first_guess(lattice.top, max(map(len, parts)), poset.height)
+            crowding = lattice.crowding(max(map(len, parts)))
+            guess = Schedule.first_guess(lattice.top, crowding, poset.height)
             schedule, difficulty = _pilot(
                 self._path, guess, [points] * end.draws_per_batch, job.rng
             )

@@ -32,16 +32,20 @@ class Endpoint:
     def draws_per_batch(self) -> int:
         return self.constraints.lanes // self.constraints.pairs
 
+    @property
+    def _is_cube(self) -> bool:
+        return not self.constraints.edges and self.constraints.lattice.decay is None
+
     def trial(self, rng: np.random.Generator) -> tuple[int, Any]:
         """A value for `sweeps`, and points like those of `draw` that will do for a pilot."""
-        if not self.constraints.edges:
+        if self._is_cube:
             return 0, self.draw(rng)
         return trial_coalescence(self.constraints, rng)
 
     def draw(self, rng: np.random.Generator) -> Any:
         """Perfect samples, as `[elements, pairs]`."""
         own = self.constraints
-        if not own.edges:
+        if self._is_cube:
             return rng.integers(0, own.lattice.top + 1, (own.size, own.pairs), own.lattice.dtype)
         return settled_bounds(own, rng, self.sweeps)[0].lowest()
 

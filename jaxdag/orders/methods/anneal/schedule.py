@@ -20,7 +20,7 @@ class Schedule:
     """The other sweeps reflect, which carries a change along a tall poset much faster."""
 
     @classmethod
-    def first_guess(cls, top: int, size: int, height: int) -> Self:
+    def first_guess(cls, top: int, size: float, height: int) -> Self:
         knots = np.append(np.geomspace((top + 1) // 2, top / (50 * size), WINDOWS), 0)
         return cls(knots, WINDOWS * 2, max(2, round(math.sqrt(height) / 1.5)))
 

@@ -1,0 +1,1 @@
+"""Plackett-Luce strengths on the elements of a poset; see docs/strengths.md."""
