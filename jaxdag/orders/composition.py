@@ -12,6 +12,7 @@ from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.decomposition import Decomposition, Node
+from jaxdag.orders.exact.shuffles import others_ahead
 from jaxdag.orders.factor import log_factorials
 
 
@@ -69,25 +70,14 @@ def _interleaved(
     for members, own in zip(elements, stacked, strict=True):
         count = own.shape[1]
         spread, positions = np.zeros((count, size)), np.arange(count)[:, None]
-        ahead = _others_ahead(count, size - count, log_factorial)
+        ahead = others_ahead(count, size - count, log_factorial)
         spread[positions, positions + np.arange(size - count + 1)] = ahead
         ranks[members] = own @ spread
     for a, b in itertools.combinations_with_replacement(range(len(groups)), 2):
         if a != b or len(groups[a]) > 1:
-            ahead = _others_ahead(stacked[a].shape[1], stacked[b].shape[1], log_factorial)
+            ahead = others_ahead(stacked[a].shape[1], stacked[b].shape[1], log_factorial)
             before = stacked[a] @ ahead[:, :-1].cumsum(axis=1) @ stacked[b].T
             precedence[np.ix_(elements[a], elements[b])] = before
             if a != b:
                 precedence[np.ix_(elements[b], elements[a])] = 1 - before.T
     return precedence, ranks
-
-
-def _others_ahead(count: int, others: int, log_factorial: NDArray) -> NDArray:
-    """`[k, j]`: the chance that j of the others precede element k of `count`, when interleaved."""
-
-    def log_ways(first: NDArray | int, second: NDArray | int) -> NDArray:
-        return log_factorial[first + second] - log_factorial[first] - log_factorial[second]
-
-    k, j = np.arange(count)[:, None], np.arange(others + 1)
-    earlier = log_ways(k, j)
-    return np.exp(earlier + earlier[::-1, ::-1] - log_ways(count, others))

@@ -47,7 +47,7 @@ class Options:
     @property
     def counter(self) -> Method:
         """The method that runs. An exact integer leaves no part to estimate."""
-        return Exact() if self.integer else self.method
+        return Exact(for_integer=True) if self.integer else self.method
 
     @property
     def accuracy(self) -> Accuracy:

@@ -14,10 +14,11 @@ from jaxdag._errors import TooLargeError
 from jaxdag._graphs.dag import Dag
 from jaxdag._runtime import placement, progress
 from jaxdag.orders.chain_costs import coupling_cost, coupling_seconds, relaxation_sweeps
-from jaxdag.orders.exact import walk
+from jaxdag.orders.exact import tree_sampling, walk
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.kept import bytes_per_ideal
+from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.unranking import Unranking
 
 _QUICK_IDEALS, _QUICK_ELEMENTS = 10_000, 40
@@ -63,6 +64,8 @@ class TraceBack:
     max_variation: float = math.inf
 
     def prepare(self, part: Dag, request: Request) -> PartSampler:
+        tree_seconds = self._tree_seconds(part, request)
+
         def seconds(plan: IdealPlan) -> float:
             fits = plan.ideals * bytes_per_ideal(plan) <= request.max_memory
             return (
@@ -72,15 +75,27 @@ class TraceBack:
             )
 
         with suppress(TooLargeError):  # the forecast was low
-            if plan := best_plan(
-                candidate_cores(part), self.max_seconds, request.max_memory, seconds
-            ):
+            limit = min(self.max_seconds, tree_seconds)
+            if plan := best_plan(candidate_cores(part), limit, request.max_memory, seconds):
                 sampler = walk.Walk(plan, request.max_memory / bytes_per_ideal(plan))
                 return PartSampler(sampler.draw, walk.total_variation(plan))
+        if tree_seconds < self.max_seconds:
+            variation = tree_sampling.total_variation(len(part))
+            return PartSampler(tree_sampling.TreeSampler(part).draw, variation)
         raise TooLargeError(
             f"the tables for a part with {len(part)} elements do not fit in the memory limit: "
             "use method 'auto', or raise the limit (max_memory, --max-memory)"
         )
+
+    def _tree_seconds(self, part: Dag, request: Request) -> float:
+        """The forecast for the tables of a tree, which is infinite where they do not serve."""
+        if (
+            not TreePlan.suits(part)
+            or tree_sampling.total_variation(len(part)) > self.max_variation
+            or tree_sampling.table_bytes(len(part)) > request.max_memory
+        ):
+            return math.inf
+        return tree_sampling.seconds(part, request.samples)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,9 @@ class Plain(NamedTuple):
     def step(self, xp: ModuleType, value: Array, times: Array, earlier: Array, by: Array) -> Array:
         return (value + _column(times) * earlier) / _column(by)
 
+    def reduced(self, xp: ModuleType, value: Array) -> Array:
+        return value
+
     def beside(self, xp: ModuleType, value: Array, other: Array) -> Array:
         """The value in the unit of the other's first column."""
         return value[..., 0]
@@ -96,10 +99,11 @@ class Residues(NamedTuple):
         return terms.sum(axis=_CHAINS)
 
     def step(self, xp: ModuleType, value: Array, times: Array, earlier: Array, by: Array) -> Array:
-        def reduced(number: Array) -> Array:
-            return number - xp.floor(number / self.primes) * self.primes
+        total = self.reduced(xp, value + _column(times) * earlier)
+        return self.reduced(xp, total * self.inverses[by])
 
-        return reduced(reduced(value + _column(times) * earlier) * self.inverses[by])
+    def reduced(self, xp: ModuleType, value: Array) -> Array:
+        return value - xp.floor(value / self.primes) * self.primes
 
 
 Numbers = Plain | Extended | Residues

@@ -4,21 +4,28 @@ import math
 from dataclasses import dataclass
 
 from jaxdag._graphs.dag import Dag
+from jaxdag.orders.bounds import rough_bounds
 from jaxdag.orders.exact.core import candidate_cores
+from jaxdag.orders.exact.elimination.plan import plan_elimination
 from jaxdag.orders.exact.ideals import best_plan, too_large
+from jaxdag.orders.exact.splitting.plan import plan_splitting
 from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.methods.anneal import Anneal
 from jaxdag.orders.methods.base import Accuracy, Estimator, ExactPlan, Method
 
 _START_SECONDS = 0.6  # an estimate has to import JAX and to compile
+_NOT_WORTH_PLANNING = 0.03  # seconds
 
 
 @dataclass(frozen=True)
 class Exact(Method):
     """Counts every part exactly, or refuses; see docs/exact-counting.md."""
 
+    for_integer: bool = False
+    """Whether the time to find the exact integer counts in the choice of a counter."""
+
     def exact_plan(self, part: Dag, accuracy: Accuracy, max_memory: float) -> ExactPlan:
-        if (plan := fastest_plan(part, math.inf, max_memory)) is None:
+        if (plan := fastest_plan(part, math.inf, max_memory, self.for_integer)) is None:
             raise too_large(len(part), max_memory)
         return plan
 
@@ -38,7 +45,20 @@ class Auto(Method):
         return fastest_plan(part, seconds, max_memory)
 
 
-def fastest_plan(part: Dag, max_seconds: float, max_memory: float) -> ExactPlan | None:
+def fastest_plan(
+    part: Dag, max_seconds: float, max_memory: float, for_integer: bool = False
+) -> ExactPlan | None:
+    """The exact counter with the shortest forecast, if any keeps within both limits."""
     if TreePlan.suits(part) and (tree := TreePlan(part)).seconds <= max_seconds:
         return tree
-    return best_plan(candidate_cores(part), max_seconds, max_memory)
+    log_upper = rough_bounds(part).log_upper if for_integer else 0.0
+
+    def seconds(plan: ExactPlan) -> float:
+        return plan.seconds + (plan.integer_seconds(log_upper) if for_integer else 0.0)
+
+    best: ExactPlan | None = best_plan(candidate_cores(part), max_seconds, max_memory, seconds)
+    for planner in () if TreePlan.suits(part) else (plan_splitting, plan_elimination):
+        limit = seconds(best) if best else max_seconds
+        if limit > _NOT_WORTH_PLANNING and (plan := planner(part, limit, max_memory)):
+            best = plan if seconds(plan) < limit else best
+    return best
