@@ -8,6 +8,7 @@ from jaxdag._errors import InputError
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key
 from jaxdag.dags.exact import Exact
+from jaxdag.dags.gibbs.method import Gibbs
 from jaxdag.dags.limits import Verb
 from jaxdag.dags.results import Best, DagCount, Dags, Marginals
 from jaxdag.dags.samplers.methods import SAMPLING_METHODS, Fastest, SamplingMethod
@@ -59,6 +60,7 @@ def _exact(sampling: SamplingMethod) -> Callable[[Options], Method]:
 
 METHODS: dict[str, Callable[[Options], Method]] = {
     "exact": _exact(Fastest()),
+    "gibbs": lambda own: Gibbs(own.error, own.delta, own.key, own.checkpoint, own.max_memory),
 }
 """These serve every verb. "auto" takes the first of them that is feasible."""
 
@@ -75,6 +77,8 @@ def chosen(name: str, verb: Verb, weights: Weights, options: Options) -> Method:
         raise InputError(f"method must be one of {', '.join(names(verb))}, got {name!r}")
     require_fraction("error", options.error)
     require_fraction("delta", options.delta)
+    if options.integer and name == "gibbs":
+        raise InputError("the method gibbs gives no exact integer")
     if name == "auto" and options.integer:
         name = "exact"
     table = METHODS | _FOR_SAMPLES
