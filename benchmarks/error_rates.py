@@ -7,11 +7,14 @@ import argparse
 import math
 import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.instances import NAMES, instance
 from jaxdag import orders
+from jaxdag._runtime import placement
+from jaxdag._runtime.hardware import H100
 
 
 def known_log_count(name: str, poset: orders.Poset) -> float:
@@ -30,7 +33,11 @@ def main() -> int:
     parser.add_argument("--epsilon", type=float, default=0.1)
     parser.add_argument("--delta", type=float, default=0.05)
     parser.add_argument("--seeds", type=int, default=1000)
+    parser.add_argument(
+        "--gpu-layout", action="store_true", help="with narrow batches, on any device"
+    )
     options = parser.parse_args()
+    device = replace(H100, memory=2e7) if options.gpu_layout else placement.current()
     settings = {"method": options.method, "epsilon": options.epsilon, "delta": options.delta}
 
     print("| poset | ln count | seeds | interval misses | off by over ε | mean error |")
@@ -39,7 +46,8 @@ def main() -> int:
     for name in options.posets:
         poset = instance(name, 1)
         truth = known_log_count(name, poset)
-        results = [orders.count(poset, key=seed, **settings) for seed in range(options.seeds)]
+        with placement.placed(device):
+            results = [orders.count(poset, key=seed, **settings) for seed in range(options.seeds)]
         errors = np.array([result.log_count - truth for result in results])
         missed = np.mean([not result.log_lower <= truth <= result.log_upper for result in results])
         far_off = np.mean(np.abs(errors) > math.log1p(options.epsilon))

@@ -1,6 +1,6 @@
 """Compiles programs for an H100 with XLA's own GPU compiler, which needs no device.
 
-It takes the extra `h100-check`. Run it with JAX_PLATFORMS=cpu on a machine without a GPU.
+docs/accelerators.md says what to install. On a machine without a GPU, set JAX_PLATFORMS=cpu.
 """
 
 import importlib.util
@@ -112,7 +112,7 @@ def compile_for_h100(jitted: Any, *arguments: Any) -> Program:
     topology = topologies.get_topology_desc(
         platform="cuda", target_config=_TARGET, topology="1x1x1"
     )
-    sharding = jax.sharding.SingleDeviceSharding(topology.devices[0])
+    sharding = jax.sharding.make_single_device_sharding(topology.devices[0])
     began = time.process_time()
     program = jitted.lower(*(_abstract(own, sharding) for own in arguments)).compile()
     seconds, text = time.process_time() - began, program.as_text()
@@ -147,13 +147,26 @@ class Recording:
             ]
 
 
+class Recorded(Exception):
+    """Ends a job at the first program that has a loop of `Steps`."""
+
+
 @contextmanager
-def recording() -> Iterator[Recording]:
-    compiling.observers.append((found := Recording()).note)
+def recording(run: bool = True) -> Iterator[Recording]:
+    """Without `run`, only programs with `Steps` are noted, and each raises `Recorded` instead."""
+    found = Recording()
+
+    def observe(jitted: Any, arguments: tuple) -> None:
+        if run or any(isinstance(own, Steps) for own in arguments):
+            found.note(jitted, arguments)
+            if not run:
+                raise Recorded
+
+    compiling.observers.append(observe)
     try:
         yield found
     finally:
-        compiling.observers.remove(found.note)
+        compiling.observers.remove(observe)
 
 
 def _abstract(argument: Any, sharding: Any) -> Any:

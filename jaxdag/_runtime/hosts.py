@@ -19,6 +19,10 @@ _RELAYED = ("InputError", "TooLargeError", "TimeLimitError", "KeyboardInterrupt"
 group: ContextVar["Hosts | None"] = ContextVar("group", default=None)
 
 
+class HostLostError(errors.JaxdagError):
+    """Another process has gone, so that no further exchange can succeed."""
+
+
 @contextmanager
 def distributed() -> Iterator[None]:
     """Within it, this thread's calls share their work among all processes of `jax.distributed`.
@@ -51,9 +55,12 @@ class Hosts:
         """All hosts' records. If any host has an error, all raise it."""
         kind = next((k for k in _RELAYED if isinstance(error, _error_type(k))), "JaxdagError")
         status = f"{kind}: {error}" if error else ""
-        messages = _all_gather(
-            "\0".join([topic, status.replace("\0", ""), ""]).encode() + encode(records)
-        )
+        opening = "\0".join([topic, status.replace("\0", ""), ""]).encode()
+        try:
+            messages = _all_gather(opening + encode(records))
+        except HostLostError as lost:
+            self.failure = lost
+            raise
         topics, statuses, contents = zip(*(m.split(b"\0", 2) for m in messages), strict=True)
         for host, other in enumerate(statuses):
             if other and error is None:
@@ -105,6 +112,6 @@ def _gatherer() -> Callable[[NDArray], NDArray]:
         try:
             return np.asarray(gather(rows).addressable_data(0))
         except (jax.errors.JaxRuntimeError, ValueError) as error:
-            raise errors.JaxdagError(f"another host was lost: {error}") from None
+            raise HostLostError(f"another host was lost: {error}") from None
 
     return gathered

@@ -11,6 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import jaxdag
+from jaxdag._runtime.hosts import HostLostError, group
 from jaxdag.cli.output import BAD_INPUT, print_error
 
 _SECONDS_TO_JOIN = 300
@@ -55,7 +56,8 @@ def joined(arguments: argparse.Namespace) -> Iterator[None]:
             ):
                 yield
         finally:
-            jax.distributed.shutdown()
+            if not isinstance(getattr(group.get(), "failure", None), HostLostError):
+                jax.distributed.shutdown()  # which waits for all hosts
 
 
 def _supervise() -> None:

@@ -128,3 +128,28 @@ def test_the_seed_alone_decides_the_answer(monkeypatch):
 def test_bad_requests(options, message):
     with pytest.raises(InputError, match=message):
         mixing.estimate(GRAPH, **options)
+
+
+def test_the_replicas_and_the_readings_are_as_documented():
+    poset = families.random_dag(12, 2, key=0)
+    for asked in 700, 2500:
+        result = mixing.estimate(poset, replicas=asked, key=0)
+        assert result.replicas == asked
+        steps = result.curve.steps
+        assert (np.diff(steps) <= np.maximum(0.0905 * steps[:-1] + 0.5, 1)).all()
+        assert result.curve.distance[0] > 0.7  # the early readings are among them
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda key, order: order[::-1], "left the poset.*'a' must come before 'b'"),
+        (lambda key, order: 0 * order, "left the poset.*'a' 3 times"),
+        (lambda key, order: order + 1, "left the poset.*no index from 0 to 2"),
+    ],
+)
+def test_a_chain_that_leaves_the_poset_is_refused(step, message):
+    with pytest.raises(InputError, match=message):
+        mixing.estimate(
+            {"a": ["b"], "c": []}, mixing.Chain(step), start="abc", replicas=2000, key=0
+        )

@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jax
@@ -81,3 +82,38 @@ def test_the_command_on_two_hosts(address, tmp_path):
     )
     assert second == ""
     assert outputs([[*command, "--seed", json.loads(first)["seed"]]], tmp_path) == [first]
+
+
+def test_a_missing_host_is_an_error_and_no_abort(address, tmp_path):
+    command = ["orders", "count", "examples/house.csv", "--time-limit", "1"]
+    found = subprocess.run(
+        [sys.executable, "-m", "jaxdag", *command, f"--distributed={address},2,0"],
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+        env=os.environ | {"JAX_PLATFORMS": "cpu", "XDG_CACHE_HOME": str(tmp_path)},
+        timeout=120,
+    )
+    assert found.returncode == 2
+    assert "host" in found.stderr.splitlines()[-1]
+
+
+def test_sigterm_ends_one_host_and_the_other_says_so(address, tmp_path):
+    command = [sys.executable, "-m", "jaxdag", "orders", "count", "examples/house.csv"]
+    command += ["--method", "anneal", "--epsilon", "0.002", "--checkpoint", tmp_path / "run"]
+    options = {"stderr": subprocess.PIPE, "text": True, "cwd": ROOT}
+    options["env"] = os.environ | {"JAX_PLATFORMS": "cpu", "XDG_CACHE_HOME": str(tmp_path)}
+    first, second = (
+        subprocess.Popen([*command, f"--distributed={address},2,{i}"], **options) for i in (0, 1)
+    )
+    try:
+        while first.poll() is None and not (tmp_path / "run.1").exists():
+            time.sleep(0.05)
+        second.terminate()
+        assert second.wait(30) == 143
+        assert "another host" in first.communicate(timeout=120)[1].splitlines()[-1]
+        assert first.returncode == 2
+    finally:
+        for process in first, second:
+            process.kill()
+            process.communicate()

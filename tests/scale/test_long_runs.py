@@ -89,6 +89,40 @@ def test_a_stopped_mixing_run_resumes(chain, monkeypatch, tmp_path):
         mixing.estimate(SMALL, chain, events=lambda order: order[:3] == 1, **options)
 
 
+@pytest.mark.parametrize("method", ["anneal", "telescope"])
+def test_ctrl_c_at_any_instruction_leaves_an_interval_that_holds(method, monkeypatch):
+    """Each instruction of the code that updates an interval is interrupted in turn."""
+    poset, stop_at, seen = orders.families.fence(4), 0, set()
+    updates = {"add", "estimates", "follow", "_follow"}
+
+    def trace(frame, event, _):
+        if frame.f_code.co_name not in updates or "progress" in frame.f_code.co_filename:
+            return None
+        frame.f_trace_opcodes = True
+        if event == "opcode" and next(instructions) == stop_at:
+            raise KeyboardInterrupt
+        return trace
+
+    def remembered(self, name, *others, spread=Run.spread, results={}):  # noqa: B006
+        """The batches are the same in every run, so they are drawn once."""
+        self._latest = name, [(*own, 0) for own in results.get(name) or spread(self, name, *others)]
+        return results.setdefault(name, self.finished(name))
+
+    monkeypatch.setattr(Run, "spread", remembered)
+    while True:
+        instructions, stop_at = itertools.count(), stop_at + 1
+        sys.settrace(trace)
+        try:
+            orders.count(poset, method=method, epsilon=0.3, delta=0.001, key=0)
+            break
+        except Interrupted as stop:
+            seen.add((stop.partial.log_lower, stop.partial.log_upper))
+        finally:
+            sys.settrace(None)
+    assert len(seen) >= 2
+    assert all(lower < math.log(5) < upper for lower, upper in seen)
+
+
 def test_only_the_finished_prefix_counts():
     second_is_done, run = threading.Event(), Run((), 0)
 
@@ -149,6 +183,7 @@ def test_other_and_damaged_checkpoints_are_left_alone(tmp_path):
         orders.count_many([SMALL], checkpoint=path)
 
 
+@pytest.mark.filterwarnings("ignore:the checkpoint is from")
 @pytest.mark.parametrize("name", ["anneal", "tpa", "armc", "telescope", "mixing"])
 def test_stored_checkpoints_of_format_1_resume(name, tmp_path):
     """These files must never be made anew: they stand for what users have stored."""
@@ -162,7 +197,8 @@ def test_stored_checkpoints_of_format_1_resume(name, tmp_path):
         result = orders.count(poset, method=name, epsilon=0.04, max_memory=2e4, checkpoint=path)
         assert result.log_lower < math.log(hook_length_formula(rows)) < result.log_upper
     after = checkpoint.Checkpoint(path).records
-    assert (result.seed, len(after) > len(before)) == (5, True)
+    assert (result.seed, len(after) > len(before), after["first format"]) == (5, True, (1,))
+    assert path.read_bytes().startswith(b"jaxdag checkpoint 2 ")
     for step in (step for step in before if not step.startswith("own")):
         assert all(map(np.array_equal, before[step], after[step]))
 
