@@ -33,7 +33,7 @@ ChainName = Literal["swap", "insertion", "shuffle"]
 
 _BUILDERS = {"swap": swap, "insertion": insertion, "shuffle": shuffle}
 _READING_RATIO = 2 ** (1 / 8)
-_FAR, _STRIDE_WHEN_FAR = 0.3, 4  # trials skip readings while the distance is this much too high
+_FAR, _STRIDE_WHEN_FAR = 0.3, 4  # a distance this much too high needs few full readings
 _STARTS, _STEPS_TO_TELL = 4, 64
 _MOST_CELLS = 2e9
 _TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
@@ -152,8 +152,7 @@ class _Measuring:
         if self._run.is_kept and (function or not isinstance(self._chain, BuiltInChain)):
             with placement.placed(device):
                 self._run.confirm("chain, or other events", self._behaviour())
-        means = max(self._events.stationary.shape[1], 1) * len(grid)
-        error = hoeffding_error(replicas, means, self._delta / 2) + self._events.error
+        error = self._error(replicas)
         if error > 0.8 * self._distance:
             enough = math.ceil(replicas * (4 * error / self._distance) ** 2)
             raise InputError(
@@ -165,7 +164,7 @@ class _Measuring:
         with placement.placed(device):
             if start is None:
                 self._start, self._tried = self._slowest(starts, trial_seeds), len(starts)
-            for reading in self._read(self._start, self._chunks, seed, error, 1):
+            for reading in self._read(self._start, seed, is_trial=False):
                 self._readings.append(reading)
 
     def result(self, wider_than_asked: bool) -> MixingTime:
@@ -186,7 +185,7 @@ class _Measuring:
         """Chooses by trials that are thrown away, so that the choice biases nothing."""
         times: list[int] = []
         for start, seed in zip(starts, seeds, strict=True):
-            readings = self._read(start, self._two_chunks, seed, 0.0, _STRIDE_WHEN_FAR)
+            readings = self._read(start, seed, is_trial=True)
             time = Curve.of(list(readings)).crossing(self._distance)
             times.append(self._grid[-1] + 1 if time is None else time)
             trials_left = (len(starts) - len(times)) * 2 / self._chunks.number
@@ -197,27 +196,48 @@ class _Measuring:
     def _two_chunks(self) -> Chunks:
         return Chunks(2, self._chunks.lanes, 2 * self._chunks.lanes)
 
-    def _read(
-        self, start: NDArray, chunks: Chunks, seed: int, error: float, stride_when_far: int
-    ) -> Iterator[tuple]:
-        """Yields readings until the distance is surely at most the target."""
-        grid, events, index = self._grid, self._events, 0
+    def _read(self, start: NDArray, seed: int, *, is_trial: bool) -> Iterator[tuple]:
+        """Yields readings until the distance is surely at most the target.
+
+        While it is far above, most readings look at two chunks only, and a trial skips them.
+        """
+        grid, events, chunks = (
+            self._grid,
+            self._events,
+            self._two_chunks if is_trial else self._chunks,
+        )
         replicas = Replicas(self._chain, self._poset, start, chunks, grid, seed, self._run)
 
-        def reading(step: int) -> tuple:
-            gaps = replicas.observe(step, events.count) / (replicas.count / 2) - events.stationary
-            largest = np.abs(gaps.mean(axis=0)).max(initial=0)
+        def reading(step: int, number: int) -> tuple:
+            count = sum(map(chunks.width, range(number)))
+            gaps = replicas.observe(step, events.count, number) / (count / 2) - events.stationary
+            largest, error = (
+                np.abs(gaps.mean(axis=0)).max(initial=0),
+                0 if is_trial else self._error(count),
+            )
             lower, upper = max(largest - error, 0), min(largest + error, 1)
             return step, np.clip(_cross_fitted(gaps), lower, upper), lower, upper
 
-        while True:
-            name = f"reading {seed} {grid[index]}"
-            yield (found := self._run.keep(name, partial(reading, grid[index])))
+        next_full = 0
+        for index, step in enumerate(grid):
+            is_full = index in (next_full, len(grid) - 1)
+            if is_trial and not is_full:
+                continue
+            read = partial(reading, step, chunks.number if is_full else 2)
+            yield (found := self._run.keep(f"reading {seed} {step}", read))
             *_, lower, upper = found
-            if upper <= self._distance or index == len(grid) - 1:
+            if upper <= self._distance:
                 return
-            stride = stride_when_far if lower > self._distance + _FAR else 1
-            index = min(index + stride, len(grid) - 1)
+            if is_full:
+                next_full += _STRIDE_WHEN_FAR if lower > self._distance + _FAR else 1
+
+    def _error(self, replicas: int) -> float:
+        """Bounds the error of a reading of that many replicas, for all readings at once.
+
+        Earlier readings decide whether a step is read in full, so both kinds need a share of delta.
+        """
+        means = 2 * max(self._events.stationary.shape[1], 1) * len(self._grid)
+        return hoeffding_error(replicas, means, self._delta / 2) + self._events.error
 
     def _behaviour(self) -> list:
         """Tells users' functions apart, which have no name that lasts."""

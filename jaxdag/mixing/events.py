@@ -50,7 +50,11 @@ class Events:
         first = marginals()
         second = first if first.method == "exact" else marginals()
         stationary = np.array([own.precedence[pairs] for own in (first, second)])
-        return cls(lambda positions: precedence_counts(positions)[pairs], stationary, first.error)
+        return cls(
+            lambda positions: precedence_counts(positions, len(poset))[pairs],
+            stationary,
+            first.error,
+        )
 
     @classmethod
     def of_function(

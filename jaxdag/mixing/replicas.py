@@ -76,12 +76,14 @@ class Replicas:
                 states = jax.tree.unflatten(jax.tree.structure(self._first), stashed[2:])
                 self._states[chunk] = (stashed[1], states)
 
-    def observe(self, step: int, count: Callable[[Any], NDArray]) -> NDArray:
-        """The sums of `count(positions)` over the even and the odd chunks.
+    def observe(
+        self, step: int, count: Callable[[Any], NDArray], number: int | None = None
+    ) -> NDArray:
+        """Sums `count(positions)` over the even and the odd chunks, or the first `number` chunks.
 
         `positions[elements, replicas]` is on the device, and may have further rows of padding.
         """
-        chunks = range(len(self._states))
+        chunks = range(number or len(self._states))
         tasks = min(len(chunks), _TASKS_PER_DEVICE * self._run.width)
 
         def task(own: range, _: object) -> tuple[Any]:
