@@ -26,6 +26,7 @@ nav:
   - conventions.md
   - Families: [orders.md, dags.md, equivalence-classes.md, mixing.md]
   - formats.md
+  - accelerators.md
   - scaling.md
   - guarantees.md
   - Methods: [methods.md, annealing.md, exact-counting.md, dag-methods.md, thesis.md]

@@ -8,7 +8,7 @@ _LABELS_SHOWN = 30
 
 
 class JaxdagError(Exception):
-    """Base of all of jaxdag's own errors."""
+    """The base class of all of jaxdag's own errors."""
 
 
 class InputError(JaxdagError, ValueError):
@@ -45,7 +45,7 @@ class TimeLimitError(JaxdagError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with the result so far in `partial`."""
+    """The user pressed Ctrl-C. The result so far is in `partial`."""
 
     partial: Any = None
 

@@ -1,4 +1,4 @@
-"""What the verbs return."""
+"""The results that all three families share."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -14,7 +14,7 @@ _DIGITS_SHOWN = 60
 
 @dataclass(frozen=True, repr=False)
 class Work:
-    """What a count took."""
+    """The work that a count took."""
 
     states: int = 0
     """Table entries that the exact counters filled."""
@@ -72,14 +72,14 @@ class Count:
     """The exact integer, when it was asked for or cheap."""
     method: str
     seed: int | None = None
-    """Pass it as `key` to repeat the run. None where nothing is ever random."""
+    """Pass it as `key` to repeat the run. It is None where nothing is ever random."""
     epsilon: float = 0.0
     delta: float = 0.0
     work: Work = field(default_factory=Work)
     runs: TpaRuns | None = field(default=None, compare=False)
-    """For the methods "tpa" and "tpa-basic"."""
+    """The runs of the methods "tpa" and "tpa-basic"."""
     wider_than_asked: bool = False
-    """For the `partial` result of a run that was stopped. `epsilon` is then what it reached."""
+    """Whether it is the `partial` result of a stopped run. `epsilon` is then what that reached."""
 
     def __post_init__(self) -> None:
         # Of the whole numbers, only 0 and 1 have a logarithm that float64 holds exactly.
@@ -95,7 +95,7 @@ class Count:
 
     @classmethod
     def of_rounded(cls, log_count: float, error: float, work: Work, log_error: float = 0.0) -> Self:
-        """Exact but for a relative `error`, and for `log_error` and the logarithm's last places."""
+        """Encloses a count that has a relative `error`, and `log_error` in its logarithm."""
         radius = error / (1 - error) if error < 1 else math.inf
         radius += log_error + 4 * math.ulp(log_count)
         return cls(log_count, log_count - radius, log_count + radius, None, "exact", work=work)

@@ -60,7 +60,7 @@ class Bets:
         return -min(self._surplus(centre - log_error, 1), self._surplus(centre + log_error, -1))
 
     def interval(self) -> tuple[float, float]:
-        """Holds ln Z with probability 1 - delta, whenever it is read. An end may be infinite."""
+        """Encloses ln Z with probability 1 - delta, at all times. An end may be infinite."""
         if not len(self):
             return -math.inf, math.inf
         lower, _ = self._crossing(lambda log_z: self._surplus(log_z, 1) >= 0)
@@ -71,7 +71,7 @@ class Bets:
         )
 
     def recent_noise(self, pairs: int) -> float:
-        """The noise of the last `pairs` pairs."""
+        """Estimates from the latest pairs the variance of an estimate of ln Z from one pair."""
         forward, reverse = (share[-pairs:] for share in self._shares(self.estimate()))
         slope = (forward * (1 - forward) + reverse * (1 - reverse)).mean()
         return float((forward.var() + reverse.var()) / max(slope, 1e-3) ** 2)

@@ -1,4 +1,4 @@
-"""Many weighted choices at once."""
+"""Makes many weighted random choices at once."""
 
 from collections.abc import Callable, Iterable
 from itertools import accumulate
@@ -12,9 +12,9 @@ _BITS = 63
 def choose(
     cumulative: NDArray, rows: NDArray, rng: np.random.Generator, totals: NDArray | None = None
 ) -> NDArray[np.intp]:
-    """A column for each of `rows`, by weights whose running sums are `cumulative[row]`.
+    """Draws a column for each of `rows`, by weights whose running sums are `cumulative[row]`.
 
-    With `totals`, only among the columns up to where the running sum reaches that.
+    With `totals`, it draws only among the columns up to where the running sum reaches that.
     """
     width = cumulative.shape[1]
     # Above 0, so that a weight of 0 is never taken.
@@ -29,7 +29,7 @@ def choose(
 
 
 class ExactChoice:
-    """Among whole weights of any length, with no rounding.
+    """Chooses among integer weights of any length, with no rounding.
 
     The first bits of a uniform number nearly always settle it; if not, the rest is drawn too.
     `weights` is called again for that, so that the long integers need not be kept.
@@ -50,7 +50,7 @@ class ExactChoice:
 
 
 def below(limit: int, rng: np.random.Generator) -> int:
-    """A uniform integer, however long."""
+    """Draws a uniform integer below the limit, however long that is."""
     bits = limit.bit_length()
     while (value := int.from_bytes(rng.bytes(bits // 8 + 1)) & (1 << bits) - 1) >= limit:
         pass

@@ -22,7 +22,7 @@ class ExtendedFloat(NamedTuple):
 
     @classmethod
     def of(cls, xp: ModuleType, value: Array, exponent: Array = 0) -> Self:
-        """value * 2 ** exponent, with a mantissa of 0 or from 0.5 to 1."""
+        """Normalises value * 2 ** exponent, so that the mantissa is 0 or from 0.5 to 1."""
         mantissa, carry = xp.frexp(value)
         return cls(mantissa, xp.where(value > 0, exponent + carry.astype(np.int64), ZERO_EXPONENT))
 
@@ -48,13 +48,13 @@ class ExtendedFloat(NamedTuple):
         return ExtendedFloat(self.mantissa * other.mantissa, self.exponent + other.exponent)
 
     def in_unit(self, xp: ModuleType, unit: Array) -> Array:
-        """The value over 2 ** unit, which must not overflow. What underflows is 0."""
+        """Divides by 2 ** unit into a float64, which must not overflow. An underflow gives 0."""
         scale = power_of_two(xp, self.exponent - unit)
         scale *= self.mantissa
         return scale
 
     def over(self, xp: ModuleType, larger: "ExtendedFloat") -> Array:
-        """The plain quotient, with 0 / 0 = 0."""
+        """Returns the quotient as a float64, with 0 / 0 = 0."""
         return self.in_unit(xp, larger.exponent) / divisor(xp, larger.mantissa)
 
     def log(self) -> float:
@@ -64,7 +64,7 @@ class ExtendedFloat(NamedTuple):
 
 
 def power_of_two(xp: ModuleType, exponent: Array) -> Array:
-    """From its bits, which is faster than `ldexp` on most processors."""
+    """Builds 2 ** exponent from its bits, which is faster than `ldexp` on most processors."""
     biased = xp.maximum(exponent, -1023)
     biased += 1023
     biased <<= 52
@@ -72,5 +72,5 @@ def power_of_two(xp: ModuleType, exponent: Array) -> Array:
 
 
 def divisor(xp: ModuleType, values: Array) -> Array:
-    """With 1 for 0, for quotients whose dividend is then 0 too."""
+    """Replaces 0 by 1, for quotients whose dividend is 0 wherever their divisor is."""
     return xp.where(values > 0, values, 1.0)

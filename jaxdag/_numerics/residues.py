@@ -1,4 +1,4 @@
-"""Large integers from their residues, which float64 arrays can hold exactly."""
+"""Rebuilds large integers from their residues, which float64 arrays can hold exactly."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ from jaxdag._errors import TooLargeError
 
 
 def primes_below(limit: int, count: int) -> list[int]:
-    """The largest below an even limit. All are above half of it."""
+    """Returns the largest primes below an even limit, which must all lie above half of it."""
     divisors = np.arange(3, math.isqrt(limit) + 1, 2)
     candidates = range(limit - 1, limit // 2, -2)
     primes = list(itertools.islice((odd for odd in candidates if (odd % divisors).all()), count))
@@ -20,7 +20,7 @@ def primes_below(limit: int, count: int) -> list[int]:
 
 
 def from_residues(residues: Sequence[float], primes: Sequence[int], scale: int = 1) -> int:
-    """`scale` times the number with these residues, by the Chinese remainder theorem."""
+    """Returns `scale` times the number with these residues, by the Chinese remainder theorem."""
     number, modulus = 0, 1
     for residue, prime in zip(residues, primes, strict=True):
         number += modulus * (

@@ -1,4 +1,4 @@
-"""How many draws give an (epsilon, delta)-guarantee. docs/methods.md has the proofs."""
+"""Says how many draws give an (epsilon, delta)-guarantee. docs/methods.md has the proofs."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,18 +24,18 @@ def _normal_tail(count: float, mean: float) -> float:
 
 
 def poisson_ceiling(observed: int, delta: float) -> int:
-    """Exceeds the mean of the Poisson variable that was observed, with probability 1 - delta."""
+    """Bounds the mean of an observed Poisson variable from above, with probability 1 - delta."""
     return _least(lambda mean: poisson_at_most(observed, mean) <= delta)
 
 
 def poisson_interval(observed: int, delta: float) -> tuple[int, int]:
-    """With probability 1 - delta, holds the mean, or a gamma variable of shape `observed`."""
+    """Encloses the mean, or a gamma variable of shape `observed`, with probability 1 - delta."""
     floor = _least(lambda mean: poisson_at_least(observed, mean) > delta / 2) - 1
     return floor, poisson_ceiling(observed, delta / 2)
 
 
 def poisson_runs(largest_mean: float, error: float, delta: float) -> int:
-    """Draws whose average is within `error` of any mean up to `largest_mean`."""
+    """Returns how many draws average to within `error` of any mean up to `largest_mean`."""
 
     def suffices(runs: int) -> bool:
         # The upper tail's bound grows with the mean, and also covers the lower tail.
@@ -50,7 +50,7 @@ def hoeffding_error(samples: int, means: int, delta: float) -> float:
 
 
 def successes_needed(log_error: float, delta: float) -> int:
-    """The k for which (k - 1/2) / G is within `log_error` of the success rate.
+    """Returns the k for which (k - 1/2) / G is within `log_error` of the success rate.
 
     G is a gamma variable whose shape is the number of trials up to the k-th success. This is the
     stopping rule of Dagum, Karp, Luby and Ross with Huber's smoothing, which makes rate * G a
@@ -66,7 +66,7 @@ def successes_needed(log_error: float, delta: float) -> int:
 
 
 def log_success_rate(successes: int, trials: int, rng: np.random.Generator) -> float:
-    """The estimate that `successes_needed` vouches for."""
+    """Returns the estimate to which the guarantee of `successes_needed` applies."""
     return math.log((successes - 0.5) / rng.gamma(trials))
 
 
@@ -101,7 +101,7 @@ class RateProduct:
         self._sums = _Sums()  # replaced as a whole, so that Ctrl-C cannot leave half a round in it
 
     def next_round(self, failure_rates: float, log_error: float) -> tuple[int, int] | None:
-        """The successes to wait for and the order m, or None if the interval is narrow enough.
+        """Plans the successes and the order m, or returns None if the interval is narrow enough.
 
         `failure_rates` is a guess at the sum of 1 - p.
         """
@@ -122,7 +122,7 @@ class RateProduct:
         self._sums = _Sums(total + order, rising - rounding, central, falling + rounding)
 
     def estimate(self) -> float:
-        """All but unbiased, where the middle of the interval is too high."""
+        """Returns a nearly unbiased estimate. The middle of the interval would be too high."""
         return self._sums.central / self._sums.order
 
     def interval(self) -> tuple[float, float]:
@@ -133,7 +133,7 @@ class RateProduct:
 
 
 def trials_until(successes: int, draw: Callable[[int], np.ndarray]) -> int:
-    """The trials up to that success. `draw(missing)` gives some more outcomes, in a fixed order."""
+    """Counts the trials up to that success. `draw(missing)` gives more outcomes, in order."""
     trials = 0
     while True:
         outcomes = draw(successes)

@@ -26,7 +26,7 @@ class TimeLeft:
             self._marks.popleft()
 
     def seconds(self, now: float, goal: float) -> float | None:
-        """None while it is too early to tell."""
+        """Returns the seconds left, or None while it is too early to tell."""
         (start, before), (end, reached) = self._marks[0], self._latest
         is_telling = end - self._began >= _TELLING_SECONDS or reached >= _TELLING_SHARE * goal
         if reached <= before or not is_telling:
@@ -35,7 +35,7 @@ class TimeLeft:
 
 
 class Bar:
-    """Its methods must not be called from two threads at once."""
+    """Draws the bar. Its methods must not be called from two threads at once."""
 
     def __init__(self, title: str) -> None:
         from tqdm import tqdm

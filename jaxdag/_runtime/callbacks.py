@@ -16,9 +16,9 @@ Kernel: TypeAlias = "Callable[[Array], Array]"
 
 
 def as_kernel(sampler: Any, samples: int) -> Kernel:
-    """For a `Sampler` of DAGs. Its tables need float64 or long integers, which `jit` may not have.
+    """Wraps a `Sampler` of DAGs, whose tables need float64 or long integers, in a host callback.
 
-    It must not run JAX itself: that can deadlock within a callback.
+    The sampler must not run JAX itself: that can deadlock within a callback.
     """
     require_whole("samples", samples, 1)
     shape = (samples, len(sampler.labels), len(sampler.labels))

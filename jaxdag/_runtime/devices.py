@@ -14,7 +14,7 @@ _TASKS_PER_ACCELERATOR = 2  # one computes while the results of the other are re
 
 
 def available() -> list[Any]:
-    """All of this host's, unless one was chosen. None stands for JAX's first."""
+    """Lists this host's devices, or the one that was chosen. None stands for JAX's first."""
     if "jax" not in sys.modules:  # then the work is NumPy's
         return [None]
     import jax
@@ -36,7 +36,7 @@ def run_on(device: Any, task: Callable[[], Result]) -> Result:
 
 
 def threads() -> int:
-    """As many as keep this host's devices busy."""
+    """Returns the number of threads that keeps this host's devices busy."""
     if "jax" not in sys.modules:
         return cores()
     count, device = len(available()), running_on()
@@ -48,7 +48,7 @@ class OnEachDevice:
 
     def __init__(self, tables: Any) -> None:
         self.source = tables
-        """The host's, until a device has them."""
+        """The tables are the host's arrays at first, and then the latest device's copy."""
         self._lock = threading.Lock()
         self._copies: dict[Any, Any] = {}
 

@@ -101,7 +101,7 @@ def is_open_as(path: Path, descriptor: int) -> bool:
 
 
 def remove_leftovers(path: Path) -> None:
-    """Of a process that was killed while it replaced this file."""
+    """Removes the temporary files of any process that was killed while it replaced this file."""
     target = path.resolve()
     for leftover in target.parent.glob(f".{glob.escape(target.name)}.????????.partial"):
         leftover.unlink(missing_ok=True)

@@ -25,7 +25,7 @@ class HostLostError(errors.JaxdagError):
 
 @contextmanager
 def distributed() -> Iterator[None]:
-    """Within it, this thread's calls share their work among all processes of `jax.distributed`.
+    """Within the block, this thread's calls share their work among all processes of JAX.
 
     Every process must enter it and make the same calls in the same order. Each gets the whole
     result, which is what one process would have found.
@@ -45,14 +45,14 @@ class Hosts:
 
         self.index, self.count = jax.process_index(), jax.process_count()
         self.failure: BaseException | None = None
-        """The last that all hosts know of."""
+        """The latest error of which all hosts know."""
         own = {f"{self.index}": (secrets.randbits(63),)}
         self.seeds = np.random.default_rng(self.exchange("start", own)["0"][0])
 
     def exchange(
         self, topic: str, records: Mapping[str, Record], error: BaseException | None = None
     ) -> dict[str, Record]:
-        """All hosts' records. If any host has an error, all raise it."""
+        """Returns the records of all hosts. If any host has an error, all of them raise it."""
         kind = next((k for k in _RELAYED if isinstance(error, _error_type(k))), "JaxdagError")
         status = f"{kind}: {error}" if error else ""
         opening = "\0".join([topic, status.replace("\0", ""), ""]).encode()
@@ -88,7 +88,7 @@ def _all_gather(message: bytes) -> list[bytes]:
 
 @functools.cache
 def _gatherer() -> Callable[[NDArray], NDArray]:
-    """From this host's row of bytes to all hosts' rows, through one device of each."""
+    """Builds the function that gathers a row of bytes from every host, through one device each."""
     import jax
     from jax.sharding import Mesh, NamedSharding, PartitionSpec
 

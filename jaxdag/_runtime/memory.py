@@ -17,7 +17,7 @@ def fits(needed: float, max_memory: float | None) -> bool:
 
 
 def require_memory(job: str, needed: float, max_memory: float | None, way_out: str) -> None:
-    """Without `max_memory`, the limit is most of the machine's memory."""
+    """Refuses a job that needs more than `max_memory`, or than most of the machine's memory."""
     if not fits(needed, max_memory):
         raise TooLargeError(
             f"{job} would need {in_gigabytes(needed)} of memory, and the limit is "
@@ -30,7 +30,7 @@ def in_gigabytes(size: float) -> str:
 
 
 def reuse_freed_memory() -> None:
-    """Call before a loop whose temporary arrays take megabytes.
+    """Speeds up a following loop whose temporary arrays take megabytes.
 
     glibc hands freed memory back, to fault it in again, until it has seen a block this large.
     """
@@ -46,7 +46,7 @@ def _limit(max_memory: float | None) -> float:
 
 @functools.cache
 def _usable_memory() -> float:
-    """The machine's, or less under the limits of a control group or of `ulimit`."""
+    """Returns the machine's memory, or the lower limit of a control group or of `ulimit`."""
     import psutil
 
     limits = [psutil.virtual_memory().total, cgroups.memory_limit()]

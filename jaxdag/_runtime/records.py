@@ -1,4 +1,4 @@
-"""Named tuples of arrays as bytes: a line of JSON with their types and shapes, then their data."""
+"""Turns named records into bytes: a line of JSON with their types and shapes, then their data."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 Record = tuple[Any, ...]
-"""Of arrays and numbers."""
+"""A record is a tuple of arrays and numbers."""
 
 
 def encode(records: Mapping[str, Record]) -> bytes:
@@ -19,7 +19,7 @@ def encode(records: Mapping[str, Record]) -> bytes:
 
 
 def decode(content: bytes) -> dict[str, Record]:
-    """A scalar comes back as Python's. NumPy refuses to make objects from bytes."""
+    """Reads the records back, with scalars as Python's numbers. No bytes can make it run code."""
     place = content.index(b"\n") + 1
     records = {}
     for name, fields in json.loads(content[:place]).items():

@@ -1,4 +1,4 @@
-"""A run as named steps, whose results depend on neither the layout nor on interruptions."""
+"""Cuts a job into named steps, whose results depend on neither the hosts nor interruptions."""
 
 import hashlib
 import itertools
@@ -49,11 +49,11 @@ class Run:
         self._checkpoint: Checkpoint | None = None
         self._latest: tuple[str, list[Record | None]] = ("", [])
         self.seed = seed_of(key)
-        """A checkpoint's takes the place of a fresh one."""
+        """The seed of the run. A checkpoint's seed takes the place of a fresh one."""
 
     @classmethod
     def alone(cls) -> Self:
-        """For a side job that each host does for itself. It needs no `with`."""
+        """Makes a run for a side job that each host does for itself. It needs no `with`."""
         run = cls((), 0)
         run._hosts = None
         return run
@@ -90,7 +90,7 @@ class Run:
 
     @property
     def width(self) -> int:
-        """The devices of all hosts."""
+        """The number of devices on all hosts."""
         return len(devices.available()) * (self._hosts.count if self._hosts else 1)
 
     @property
@@ -103,7 +103,7 @@ class Run:
         return (self._stored(FIRST_FORMAT) or (VERSION,))[0]
 
     def keep(self, name: str, step: Callable[[], Record]) -> Record:
-        """The step's result, or an earlier run's. It must draw from a generator of its own."""
+        """Runs the step, unless its result is stored. It must have a generator of its own."""
         if (record := self._stored(name)) is not None:
             progress.add(record[-1])
         else:
@@ -111,7 +111,7 @@ class Run:
         return record[:-1]
 
     def confirm(self, name: str, facts: Any) -> None:
-        """For what is worked out again, and on which stored results depend."""
+        """Refuses the checkpoint if it was made with other `facts`, which each run finds anew."""
         if self._checkpoint is None:
             return
         if (stored := self._stored(name)) is None:
@@ -132,7 +132,7 @@ class Run:
         return device
 
     def stash(self, name: str, record: Record) -> None:
-        """For the unfinished work of a task, which it could also redo."""
+        """Stores the unfinished work of a task, which the task could also do again."""
         self._store(_OWN + name, record)
 
     def stashed(self, name: str) -> Record | None:
@@ -147,7 +147,7 @@ class Run:
         *,
         keep: bool = True,
     ) -> list[Record]:
-        """`task` on each share. Share i has generator i, and its host and device follow from i."""
+        """Runs `task` on each share. Share i has generator i, and i decides its host and device."""
         results = [self._stored(f"{name} {i}") if keep else None for i in range(len(shares))]
         self._latest, generators = (name, results), rng.spawn(len(shares))
         progress.add(sum(record[-1] for record in results if record))
@@ -177,7 +177,7 @@ class Run:
         return self.finished(name)
 
     def finished(self, name: str) -> list[Record]:
-        """Of the last `spread`, if it had this name: the results before the first that is missing.
+        """Returns the results of the last `spread` of this name, up to the first missing one.
 
         A stopping rule must see no others, or it would favour the tasks that finish early.
         """

@@ -1,4 +1,4 @@
-"""From the user's `key` to the seed that a result reports."""
+"""Turns the user's `key` into the seed that a result reports."""
 
 import secrets
 from numbers import Integral
@@ -17,7 +17,7 @@ Key: TypeAlias = "int | jax.Array | None"
 
 
 def seed_of(key: Key) -> int:
-    """An int that, passed as `key`, gives the same random draws."""
+    """Returns an int that, passed as `key`, gives the same random draws."""
     if key is None:
         # 48 bits survive a JSON reader that only has doubles.
         together = hosts.group.get()

@@ -19,7 +19,7 @@ from jaxdag._runtime.placement import pinned
 def run_all(
     tasks: Sequence[Callable[[], Any]], *, small: bool = False, threads: int = 0
 ) -> list[Any]:
-    """The results in the order of `tasks`, which run on the caller's device.
+    """Runs the tasks on the caller's device, and returns their results in order.
 
     `small` tasks would spend their time waiting for the GIL, and run in turn.
     """
@@ -40,7 +40,7 @@ def run_all(
 def in_order(
     task: Callable[[Any], Any], items: Sequence[Any], *, small: bool = False
 ) -> Iterator[Any]:
-    """`map` on all cores, for results too large to hold more than a few at a time."""
+    """Works like `map` on all cores, for results too large to hold more than a few at a time."""
     if small or len(items) < 2 or cores() < 2:
         yield from map(task, items)
         return
@@ -59,6 +59,6 @@ def run_seeded(
     shares: Sequence[Any],
     rng: np.random.Generator,
 ) -> list[Any]:
-    """`task` on each share, with a generator that belongs to the share and not to its thread."""
+    """Runs `task` on each share, with a generator that belongs to the share, not to the thread."""
     seeded = zip(shares, rng.spawn(len(shares)), strict=True)
     return run_all([partial(task, share, own) for share, own in seeded])

@@ -1,4 +1,4 @@
-"""What the commands share: their common options, reading a file, and saving a figure."""
+"""What the commands share: their common options, and saving a figure."""
 
 import argparse
 import csv
@@ -72,12 +72,6 @@ def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("--plot", type=_figure_path, metavar="FILE", help=f"save {what}")
 
 
-def add_max_memory(parser: argparse.ArgumentParser, default: float | None) -> None:
-    limit = "most of the machine's" if default is None else f"{default / 1e9:g}"
-    summary = f"for tables (default: {limit})"
-    parser.add_argument("--max-memory", type=gigabytes, default=default, metavar="GB", help=summary)
-
-
 def add_edges(group: Any, flag: str, summary: str) -> None:
     group.add_argument(
         flag, action="append", default=[], metavar="A,B", help=summary + "; repeatable"
@@ -95,12 +89,12 @@ def gigabytes(text: str) -> float:
 
 
 def picked(arguments: argparse.Namespace, *keys: str) -> dict[str, Any]:
-    """Those that were given."""
+    """Returns those of the options that were given."""
     return {key: value for key in keys if (value := vars(arguments)[key]) is not None}
 
 
 def labels_in(text: str, labels: Sequence[Hashable]) -> list[Hashable]:
-    """From a list with commas, in which a label may be quoted."""
+    """Reads labels from a list with commas, in which a label may be quoted."""
     by_text = {str(label): label for label in labels}
     rows = csv.reader(text.splitlines(), skipinitialspace=True)
     return [by_text.get(name.strip(), name) for row in rows for name in row]
@@ -121,7 +115,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def save_figure(path: Path | None, function: str, subject: Any) -> None:
-    """With that function of `jaxdag.plot`, which is slow to import."""
+    """Draws with that function of `jaxdag.plot`, which is slow to import, and saves the figure."""
     if path is not None:
         figure = getattr(importlib.import_module("jaxdag.plot"), function)(subject)
         with writing(path), replacing(path) as file:
@@ -129,7 +123,7 @@ def save_figure(path: Path | None, function: str, subject: Any) -> None:
 
 
 def output_path(text: str) -> Path:
-    """Checked before the work, so that none is lost."""
+    """Checks the path before the work starts, so that none is lost."""
     path = Path(text)
     if not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"there is no folder {str(path.parent)!r}")

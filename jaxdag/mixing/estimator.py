@@ -173,7 +173,7 @@ class _Measuring:
         return MixingTime(Curve.of(self._readings), self._chain.name, start, self._tried, *settings)
 
     def _cost(self, max_steps: int) -> Cost:
-        """From the usual mixing times of sparse posets, and the time of a step on one core."""
+        """Forecasts the job from the usual mixing time and the time of a step on one core."""
         usual, nanoseconds, launches = self._chain.forecast(len(self._poset))
         steps = min(usual, max_steps)
         seconds = 1e-9 * steps * nanoseconds * self._replicas
@@ -240,7 +240,7 @@ class _Measuring:
         return hoeffding_error(replicas, means, self._delta / 2) + self._events.error
 
     def _behaviour(self) -> list:
-        """Tells users' functions apart, which have no name that lasts."""
+        """Runs a few steps, by which a checkpoint can tell users' functions apart."""
         steps = [0, _STEPS_TO_TELL]
         replicas = Replicas(
             self._chain, self._poset, self._start, self._two_chunks, steps, 0, Run.alone()

@@ -18,9 +18,9 @@ from jaxdag._numerics.stopping import hoeffding_error
 @dataclass(frozen=True)
 class Events:
     count: Callable[[Any], NDArray]
-    """From the device's `positions[padded elements, replicas]` to the replicas in each event."""
+    """Counts the replicas in each event, given `positions[padded elements, replicas]`."""
     stationary: NDArray[np.float64]
-    """`[2, events]`: exact twice, or two independent estimates."""
+    """`[2, events]`: the exact probabilities twice, or two independent estimates of them."""
     error: float
     """Bounds the error of each row, except with the given chance."""
 
@@ -33,7 +33,7 @@ class Events:
         max_memory: float,
         rng: np.random.Generator,
     ) -> Self:
-        """For each pair of elements, that the first comes before the second."""
+        """Has an event for each pair of elements: that the first comes before the second."""
         pairs = np.triu_indices(len(poset), 1)
         error = min(hoeffding_error(samples, 2 * len(poset) ** 2, delta / 2), 0.5)
 

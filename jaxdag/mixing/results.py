@@ -1,4 +1,4 @@
-"""What `estimate` returns."""
+"""The results of `estimate`."""
 
 import math
 from collections.abc import Hashable
@@ -31,7 +31,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MixingTime:
-    """When the distance from `start` falls to `distance`.
+    """The number of steps after which a chain from `start` is within `distance` of uniform.
 
     With probability 1 - `delta`, it is still above at step `lower - 1`, and not at step `upper`.
     """
@@ -40,17 +40,17 @@ class MixingTime:
     chain: str
     start: tuple[Hashable, ...]
     starts_tried: int
-    """0 for a given start; otherwise `start` was the slowest of this many."""
+    """`start` was the slowest of this many. It is 0 if the start was given."""
     replicas: int
     distance: float
     delta: float
     seed: int
     wider_than_asked: bool = False
-    """For the `partial` result of a run that was stopped."""
+    """Whether it is the `partial` result of a run that was stopped."""
 
     @property
     def steps(self) -> int | None:
-        """The estimate; None if the curve did not get there within the step limit."""
+        """The estimate, or None if the curve did not get there within the step limit."""
         crossing = self.curve.crossing(self.distance)
         return None if crossing is None else max(crossing, self.lower)
 
@@ -60,7 +60,7 @@ class MixingTime:
 
     @property
     def upper(self) -> int | None:
-        """None if the step limit came before that was certain."""
+        """The first step at which it has surely mixed, or None if the step limit came first."""
         return next(iter(self.curve.steps[self.curve.upper <= self.distance].tolist()), None)
 
     @property

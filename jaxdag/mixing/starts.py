@@ -16,7 +16,7 @@ from jaxdag.orders import Poset
 def checked_start(
     poset: Poset, start: Iterable[Hashable], name: str = "the start"
 ) -> NDArray[np.intp]:
-    """A linear extension, as indices into the labels."""
+    """Returns the start as indices into the labels, or refuses it if it is no linear extension."""
     start, index = list(start), {label: i for i, label in enumerate(poset.labels)}
     for label, uses in Counter(start).items():
         if label not in index:
@@ -58,7 +58,7 @@ def _are_extensions(xp: ModuleType, orders: Array, covers: Array) -> Array:
 
 
 def extreme_starts(poset: Poset, count: int, rng: np.random.Generator) -> list[NDArray[np.intp]]:
-    """Extensions far from typical ones: depth first, from the bottom and from the top in turn."""
+    """Builds extensions far from typical ones, depth first from the bottom and the top in turn."""
     is_below = poset.to_matrix()
     starts = []
     for turn in range(count):
