@@ -54,6 +54,18 @@ def to_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGrap
     return graph
 
 
+def to_pgmpy(labels: Iterable[Hashable], edges: Iterable[Edge], gaussian: bool) -> Any:
+    """Returns a Bayesian network of pgmpy, which has no parameters yet."""
+    from pgmpy import models
+
+    network = (
+        models.LinearGaussianBayesianNetwork if gaussian else models.DiscreteBayesianNetwork
+    )()
+    network.add_nodes_from(list(labels))
+    network.add_edges_from(list(edges))
+    return network
+
+
 def to_probable_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGraph":
     """From `(parent, child, probability)`."""
     return to_digraph(labels, ((a, b, {"probability": p}) for a, b, p in edges))

@@ -7,7 +7,7 @@ from pathlib import Path
 from jaxdag import InputError
 from jaxdag._runtime.files import is_open_as, open_descriptor
 
-_OTHER_INPUTS = ("knowledge", "require_file", "forbid_file", "edge_odds_file")
+_OTHER_INPUTS = ("knowledge", "require_file", "forbid_file", "edge_odds")
 
 
 def require_safe_outputs(arguments: argparse.Namespace) -> None:

@@ -1,6 +1,10 @@
 """DAGs under modular weights, such as the posterior of a Bayesian network."""
 
+from jaxdag.dags.causal.averaging import effects
+from jaxdag.dags.causal.results import Effect, Effects
 from jaxdag.dags.counting import best, count, marginals
+from jaxdag.dags.graph_features.estimation import features
+from jaxdag.dags.graph_features.results import Features
 from jaxdag.dags.importance import sample_order_modular
 from jaxdag.dags.primitives import draw, log_count
 from jaxdag.dags.results import Best, DagCount, Dags, Diagnostics, Marginals, WeightedDags
@@ -15,6 +19,9 @@ __all__ = [
     "DagCount",
     "Dags",
     "Diagnostics",
+    "Effect",
+    "Effects",
+    "Features",
     "Marginals",
     "Sampler",
     "Scores",
@@ -24,6 +31,8 @@ __all__ = [
     "best",
     "count",
     "draw",
+    "effects",
+    "features",
     "kernel",
     "log_count",
     "marginals",

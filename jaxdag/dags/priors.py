@@ -19,7 +19,10 @@ from jaxdag.dags import bitmasks, subsets
 from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.limits import strong_parts
 from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
+from jaxdag.io.edge_odds import is_edge_table, parse_edge_odds
+from jaxdag.io.knowledge import tier_numbers
 from jaxdag.io.named_edges import Places
+from jaxdag.io.tables.frames import is_frame
 
 PriorName = Literal["uniform", "fair"]
 
@@ -51,6 +54,7 @@ class Prior:
         required: Any = (),
         forbidden: Any = (),
         edge_odds: Any = 1.0,
+        tiers: Any = (),
     ) -> Self:
         require_choice("prior", prior, PriorName)
         require_few_nodes(size := len(labels))
@@ -62,16 +66,19 @@ class Prior:
             odds[edge] = 0
         successors = graphs.adjacency(size, needed)
         graphs.topological_order(successors, labels)
-        for tail, head in needed:
-            if not odds[tail, head]:
-                raise InputError(f"{labels[tail]!r} -> {labels[head]!r} is required and forbidden")
+        if clashes := [(tail, head) for tail, head in needed if not odds[tail, head]]:
+            raise InputError(f"{_edges_are(labels, clashes)} required and forbidden")
         must = list(map(graphs.bitset, graphs.reverse(successors)))
         for label, bits in zip(labels, must, strict=True):
             if bits.bit_count() > most:
                 raise InputError(f"{label!r} has more required parents than the limit of {most}")
         may = [graphs.bitset(np.flatnonzero(column).tolist()) for column in odds.T]
         may = [bits & ~must[node] for node, bits in enumerate(may)]
-        return cls(labels, prior, most, must, may, np.log(np.where(odds > 0, odds, 1)))
+        tier = np.full(size, np.nan)
+        for node, number in tier_numbers(tiers, places).items():
+            tier[node] = number
+        found = cls(labels, prior, most, must, may, np.log(np.where(odds > 0, odds, 1)))
+        return found.barring(tier[:, None] > tier, "the tiers allow no edge into an earlier one")
 
     @property
     def is_flat(self) -> bool:
@@ -111,6 +118,20 @@ class Prior:
         if self.name == "fair":
             return -np.array(log_binomials(len(self.labels) - 1))
         return np.zeros(len(self.labels))
+
+    def barring(self, is_barred: NDArray[np.bool_], reason: str) -> Self:
+        """Bars the edges of a matrix `[parent, child]`. It is an error if some are required."""
+        if not is_barred.any():
+            return self
+        barred = [graphs.bitset(np.flatnonzero(column).tolist()) for column in is_barred.T]
+        clashes = [
+            (tail, head)
+            for head, bits in enumerate(barred)
+            for tail in graphs.members(bits & self.required[head])
+        ]
+        if clashes:
+            raise InputError(f"{_edges_are(self.labels, clashes)} required, but {reason}")
+        return replace(self, optional=[a & ~b for a, b in zip(self.optional, barred, strict=True)])
 
     def isolating(self, nodes: int) -> Self:
         """Bars the edges at a bitmask of nodes, except for the required ones."""
@@ -174,9 +195,20 @@ def require_few_nodes(size: int) -> None:
         )
 
 
+def _edges_are(labels: tuple[Hashable, ...], edges: list[tuple[int, int]]) -> str:
+    names = ", ".join(f"{labels[tail]!r} -> {labels[head]!r}" for tail, head in edges[:10])
+    return (
+        names
+        + f" and {len(edges) - 10} more" * (len(edges) > 10)
+        + (" are" if edges[1:] else " is")
+    )
+
+
 def _odds(places: Places, edge_odds: Any) -> NDArray[np.float64]:
     odds = np.ones((len(places),) * 2)
-    if hasattr(edge_odds, "stack") and hasattr(edge_odds, "loc"):  # a data frame, by its labels
+    if is_frame(edge_odds) and is_edge_table(edge_odds):
+        edge_odds = parse_edge_odds(edge_odds, list(places))
+    elif hasattr(edge_odds, "stack") and hasattr(edge_odds, "loc"):  # a matrix, by its labels
         edge_odds = edge_odds.stack().to_dict()
     entries = [(..., edge_odds)]
     if isinstance(edge_odds, Mapping):

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +20,9 @@ from jaxdag.dags.bitmasks import Bitmasks, Members
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
 from jaxdag.dags.score_error import ScoreError, total_log_weight
 from jaxdag.io.named_edges import Places
+
+if TYPE_CHECKING:
+    from jaxdag.dags.scoring.model import Model
 
 Families = Mapping[Hashable, Mapping[Any, Any]]
 
@@ -47,6 +50,8 @@ class Scores:
     """Bounds the rounding of the log weights, where jaxdag computed them. Results count it in."""
     is_pruned: bool = False
     """Whether sets of small weight were left out. No result from such lists is `proven`."""
+    model: "Model | None" = None
+    """The data and the score that `dags.score` used, for effects and for the targets of "cpdag"."""
 
     @classmethod
     def from_log_weights(cls, log_weights: Families) -> Self:
@@ -114,10 +119,11 @@ class Scores:
         max_parents: int | None = None,
         required: Any = (),
         forbidden: Any = (),
+        tiers: Any = (),
         edge_odds: Any = 1.0,
     ) -> Self:
         """Multiplies these weights by a structure prior. `dags.score` describes the options."""
-        checked = Prior.of(self.labels, prior, max_parents, required, forbidden, edge_odds)
+        checked = Prior.of(self.labels, prior, max_parents, required, forbidden, edge_odds, tiers)
         sets, logs, integers = [], [], []
         for node, own in enumerate(self.parent_sets):
             kept = checked.allows(node, own)
@@ -127,7 +133,9 @@ class Scores:
                 integers.append(self.integers[node][kept])
         error = checked.added_to(self.error)
         whole = tuple(integers) or None
-        return type(self)(self.labels, tuple(sets), tuple(logs), whole, error, self.is_pruned)
+        return type(self)(
+            self.labels, tuple(sets), tuple(logs), whole, error, self.is_pruned, self.model
+        )
 
     def to_dense(self) -> NDArray[np.float64]:
         """Returns the array `[node, bitmask]` for `dags.log_count`, with -inf for unlisted sets."""

@@ -11,9 +11,8 @@ from jaxdag._errors import InputError
 from jaxdag._graphs.labels import Edge, in_fixed_order
 from jaxdag.io import graphs, headers
 from jaxdag.io.named_edges import Places
-from jaxdag.io.tables import delimited
-from jaxdag.io.tables.sheet import Row, Sheet
-from jaxdag.io.tables.sources import opened
+from jaxdag.io.tables.sheet import Row
+from jaxdag.io.tables.sources import opened, rows_of
 from jaxdag.io.text import numbered_lines
 
 _SECTIONS = {"addtemporal": "tiers", "forbiddirect": "forbidden", "requiredirect": "required"}
@@ -80,17 +79,12 @@ def parse(content: Any, labels: Sequence[Hashable], kind: str | None = None) -> 
         own = [labels[names[str(label)]] for label in arcs.labels]
         found[kind].extend((own[tail], own[head]) for tail, head in arcs.pairs())
         return found
-    if isinstance(source, str):
-        source = delimited.split(source, None, headers.is_header)
-    for own_kind, tail, head in _table_rows(
-        source if isinstance(source, Sheet) else source.to_sheet()
-    ):
+    for own_kind, tail, head in _table_rows(rows_of(content)):
         found[own_kind].append((labels[names[tail]], labels[names[head]]))
     return found
 
 
-def _table_rows(sheet: Sheet) -> Iterable[tuple[str, str, str]]:
-    rows = sheet.head(len(sheet))
+def _table_rows(rows: list[Row]) -> Iterable[tuple[str, str, str]]:
     top = next((i for i, row in enumerate(rows) if headers.named_columns(row.cells)), -1)
     ends = headers.named_columns(rows[top].cells) if top >= 0 else None
     for row in rows[top + 1 :]:

@@ -9,6 +9,7 @@ from jaxdag._errors import InputError
 from jaxdag.dags.scoring.table import load_table
 from jaxdag.io import graphs, knowledge
 from jaxdag.io.tables import data, indicators
+from jaxdag.io.tables.selection import Selection
 from jaxdag.io.tables.sources import content_of, opened
 from jaxdag.orders.indicators import dominance_of
 
@@ -135,13 +136,16 @@ def read_table(
     header: bool | None = None,
     separator: str | None = None,
     row_names: bool | None = None,
+    **selection: Any,
 ) -> dags.Table:
     """Reads data for `dags.score`, from a file or a data frame.
 
     What is not given is found from the content. `row_names` says whether the first column names
-    the rows; with False, every column is a variable.
+    the rows; with False, every column is a variable. It also takes `exclude`, `states`, `measured`,
+    `missing`, `counts` and `interventions`, which `dags.score` describes.
     """
-    return load_table(content_of(path), format, header, separator, row_names)
+    options = format, header, separator, row_names
+    return load_table(content_of(path), *options, Selection(**selection))
 
 
 def parse_table(
@@ -151,6 +155,11 @@ def parse_table(
     header: bool | None = None,
     separator: str | None = None,
     row_names: bool | None = None,
+    **selection: Any,
 ) -> dags.Table:
-    """Like `read_table`, for the content of a file."""
-    return load_table(content, format, header, separator, row_names)
+    """Like `read_table`, for the content of a file.
+
+    >>> parse_table("a,b\\n0,1\\n1,1\\n1,\\n", missing="state")
+    Table(3 rows, 2 columns)
+    """
+    return load_table(content, format, header, separator, row_names, Selection(**selection))

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs.edges import EdgeArray
-from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_probable_digraph
+from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_pgmpy, to_probable_digraph
 from jaxdag._results import Count
 from jaxdag.mec.classes import Kind
 from jaxdag.mec.graph import Graph
@@ -79,6 +79,10 @@ class Orientations:
 
     def to_networkx(self, sample: int = 0) -> "nx.DiGraph":
         return to_digraph(self.labels, self.edges(sample))
+
+    def to_pgmpy(self, sample: int = 0, *, gaussian: bool = False) -> Any:
+        """Returns one sample as a discrete or a linear Gaussian network of pgmpy, ready to fit."""
+        return to_pgmpy(self.labels, self.edges(sample), gaussian)
 
     def __iter__(self) -> Iterator[list[Edge]]:
         return map(self.edges, range(self.samples))

@@ -196,7 +196,7 @@ def test_all_forms_of_data_agree():
         (np.ma.masked_equal([[1, 2], [9, 1]], 9), {}, "row 2, column 0: a value is missing"),
         ({"a": [1.5, 2], "b": [1, "high"]}, {"score": "bge"}, "row 2, column 'b': 'high'"),
         ({"a": [1, math.inf]}, {"score": "bge"}, "row 2, column 'a': inf"),
-        ({"a": [0.1, 0.7, 0.3, 1.9]}, {}, "'a' has 4 different values.*bge"),
+        ({"a": [0.1, 0.7, 0.3, 1.9]}, {"score": "bdeu"}, "'a' has 4 different values.*bge"),
         ({"a": range(50)}, {"score": "k2"}, "'a' has 50 different values.*bge"),
         ({"a": ["Aa", "aa"]}, {}, "ignore_case"),
         ({"a": [1], "b": [1, 2]}, {}, "one length"),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxdag import InputError, TooLargeError, dags, io, mec, orders
+from jaxdag import InputError, dags, io, mec, orders
 from tests.io.notes import notes
 
 LAPTOPS = pd.DataFrame({"model": list("ABCD"), "price": [7, 9, 9, 8], "hours": [9.5, 14, 7, 6]})
@@ -104,8 +104,7 @@ def test_frequencies_count_the_rows(name):
     for source in frame, frame.to_csv(quoting=2):
         scores = dags.score(io.parse_table(source))
         assert np.allclose(scores.log_weights, dags.score(DATA).log_weights)
-    with pytest.raises(TooLargeError):
-        dags.score(frame.assign(**{name: 10**14}))
+    assert dags.score(frame.assign(**{name: 10**14})).model.data.total == 10**14 * len(frame)
 
 
 def test_a_count_among_repeated_rows_is_a_variable():
@@ -116,13 +115,14 @@ def test_a_count_among_repeated_rows_is_a_variable():
 def test_whole_measurements_are_no_states(rows):
     data = np.random.default_rng(0).integers(20, 45, (rows, 3))
     with pytest.raises(InputError, match="looks like measurements: use the score bge"):
-        dags.score(data)
+        dags.score(data, "bdeu")
+    assert dags.score(data).model.name == "bge"
     assert len(dags.score(data, max_states=32)) == len(dags.score(data, "bge")) == 3
 
 
 def test_row_numbers_in_an_array_are_no_states():
     with pytest.raises(InputError, match="column 0 has 20 different values in 20 rows"):
-        dags.score(np.column_stack([np.arange(20), np.arange(20) % 2]))
+        dags.score(np.column_stack([np.arange(20), np.arange(20) % 2]), "bdeu")
 
 
 def test_declared_states_count():

@@ -2,19 +2,25 @@
 
 import argparse
 from collections.abc import Hashable, Sequence
+from pathlib import Path
 from typing import Any, get_args
 
 from jaxdag import InputError, dags, io
 from jaxdag.cli import arguments as shared
 from jaxdag.cli import reading
+from jaxdag.cli.knowledge import add_knowledge, naming_file, read_knowledge
 from jaxdag.dags import limits
 from jaxdag.dags.limits import Verb
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
-from jaxdag.dags.scoring.local import ScoreName, suits_exact_methods
+from jaxdag.dags.scoring.local import suits_exact_methods
+from jaxdag.dags.scoring.model import ScoreName
+from jaxdag.io.edge_odds import parse_edge_odds
 from jaxdag.io.score_files import is_score_file
+from jaxdag.io.tables.selection import Missing
 
 _SCORE_FORMATS = ("jkl", "gobnilp")
 _FOR_TABLES = ("score", "ess", "prior_mean", "standardize", "max_states", "ignore_case")
+_FOR_COLUMNS = ("exclude", "states", "measured", "missing", "counts", "interventions")
 _MOST_SETS_FOR_A_CHAIN = 2e7
 
 
@@ -26,8 +32,17 @@ def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argpars
     shared.add_limits(parser)
     reading.add_reading(parser, ("table", "dat", *_SCORE_FORMATS))
 
+    add = parser.add_argument_group("the columns of a table").add_argument
+    add("--exclude", action="append", metavar="COLUMN", help="leave it out; repeatable")
+    add("--states", action="append", metavar="COLUMN", help="read it as states; repeatable")
+    add("--measured", action="append", metavar="COLUMN", help="read it as numbers; repeatable")
+    add("--missing", choices=get_args(Missing), help="drop such rows, or make a gap a state")
+    add("--counts", metavar="COLUMN", help="it says how often each row was observed")
+    add("--interventions", metavar="COLUMN", help="it names what each row set, as in a;b")
+
     add = parser.add_argument_group("scoring a table").add_argument
-    add("--score", type=str.lower, choices=get_args(ScoreName), help="default: bdeu")
+    summary = "default: bdeu for states, bge for measurements, bic-cg for both"
+    add("--score", type=str.lower, choices=get_args(ScoreName), help=summary)
     add("--ess", type=float, help="equivalent sample size of bdeu and bge (default: 1)")
     add("--prior-mean", type=float, help="of bge (default: the sample mean)")
     summary = "bge divides each column by its standard deviation (default: yes)"
@@ -42,14 +57,13 @@ def add_command(verbs: Any, name: str, summary: str, run: shared.Run) -> argpars
         "--prior", choices=get_args(PriorName), help="default: uniform, or fair above 30 columns"
     )
     group.add_argument("--max-parents", type=int, metavar="K")
-    shared.add_edges(group, "--require", "the edge A -> B")
-    shared.add_edges(group, "--forbid", "the edge A -> B")
+    add_knowledge(group)
     group.add_argument(
         "--edge-odds",
         action="append",
         default=[],
-        metavar="[A,B,]X",
-        help="a factor X on every edge, or on A -> B; repeatable",
+        metavar="[A,B,]X|FILE",
+        help="a factor X on every edge, or on A -> B, or a matrix or table of them; repeatable",
     )
 
     add = parser.add_argument_group("symmetric weights, in place of SOURCE").add_argument
@@ -77,11 +91,12 @@ def read_weights(arguments: argparse.Namespace, verb: Verb | None) -> dags.Score
         if arguments.format not in _SCORE_FORMATS and (
             arguments.format or not is_score_file(content)
         ):
-            options = shared.picked(arguments, "format", "header", "separator", "row_names")
+            keys = ("format", "header", "separator", "row_names", *_FOR_COLUMNS)
+            options = shared.picked(arguments, *keys)
             table = io.parse_table(content, **options)
             return _scored(table, arguments, verb)
         weights = io.parse_scores(content)
-    _refuse(arguments, (*_FOR_TABLES, "prune"), "a table of data")
+    _refuse(arguments, (*_FOR_TABLES, *_FOR_COLUMNS, "prune"), "a table of data")
     return weights.with_prior(**_prior(arguments, weights.labels))
 
 
@@ -115,8 +130,13 @@ def _refuse(arguments: argparse.Namespace, keys: Sequence[str], place: str) -> N
 
 
 def _prior(arguments: argparse.Namespace, labels: Sequence[Hashable]) -> dict[str, Any]:
-    every, own = 1.0, {}
+    every = 1.0
+    own: dict[tuple, float] = {}
     for text in arguments.edge_odds:
+        if "," not in text and Path(text).exists():
+            with naming_file(text):
+                own |= parse_edge_odds(reading.read_bytes(text), labels)
+            continue
         edge, _, number = text.rpartition(",")
         try:
             if edge:
@@ -124,10 +144,11 @@ def _prior(arguments: argparse.Namespace, labels: Sequence[Hashable]) -> dict[st
             else:
                 every = float(number)
         except ValueError:
-            raise InputError(f"--edge-odds must end in a number, got {text!r}") from None
+            raise InputError(
+                f"--edge-odds must end in a number, or name a file, got {text!r}"
+            ) from None
     require_few_nodes(len(labels) if own else 0)
     return shared.picked(arguments, "prior", "max_parents") | {
-        "required": shared.edges_in(arguments.require, labels),
-        "forbidden": shared.edges_in(arguments.forbid, labels),
+        **read_knowledge(arguments, labels),
         "edge_odds": {(a, b): every for a in labels for b in labels} | own if own else every,
     }

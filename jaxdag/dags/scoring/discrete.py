@@ -34,6 +34,17 @@ def rising_cell(start: float, counts: NDArray, _possible: float) -> NDArray:
     return first.take(counts, mode="clip") + growth + (_stirling(end) - _stirling(base))
 
 
+def log_rising(starts: NDArray | float, counts: NDArray) -> NDArray:
+    """Like `rising_cell`, for counts that need not be whole."""
+    base = starts + _STIRLING_FROM
+    end = base + counts
+    logs = (base - 0.5) * np.log1p(counts / base) + counts * (np.log(end) - 1)
+    logs += _stirling(end) - _stirling(base) + np.log(starts) - np.log(starts + counts)
+    for step in range(1, _STIRLING_FROM):
+        logs -= np.log1p(counts / (starts + step))
+    return logs
+
+
 def _stirling(x: NDArray | float) -> NDArray | float:
     square = (1 / x) ** 2
     return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / x

@@ -44,6 +44,56 @@ class _Centred(NamedTuple):
     """The sample means less the prior's."""
     error: float
     """Bounds the error of each column, relative to its length."""
+    total: float
+    """The number of observations that the rows stand for."""
+
+
+class NormalWishart(NamedTuple):
+    """The posterior of the BGe model, without that of the mean."""
+
+    root: NDArray[np.float64]
+    """A matrix whose Gram matrix is the scale matrix."""
+    freedom: float
+    """A set of k columns has so many degrees of freedom plus k."""
+
+
+class NormalWishartPrior(NamedTuple):
+    """The prior of the BGe model, with alpha_mu = `ess` and alpha_w = n + `ess` + 1."""
+
+    ess: float
+    means: NDArray[np.float64] | None
+    """By default they are the sample means."""
+    scales: NDArray[np.float64] | None = None
+    """The unit of each column, if they are standardised."""
+    is_unscaled: NDArray[np.bool_] | None = None
+    """Whether each column was to be standardised but is constant."""
+    is_shared: bool = False
+    """Whether it will be used on other rows than those that it was fitted to."""
+
+    def fitted(
+        self, numbers: NDArray, weights: NDArray | None, standardize: bool, is_shared: bool
+    ) -> "NormalWishartPrior":
+        """Takes the scales from the data, and the default means too if it will be shared."""
+        prior = self._replace(is_shared=is_shared)
+        if is_shared and self.means is None:
+            prior = prior._replace(means=np.average(numbers, axis=1, weights=weights))
+        if not standardize:
+            return prior
+        centred = _centred(numbers, weights, None)
+        scales = centred.lengths / math.sqrt(max(centred.total - 1, 1))
+        return prior._replace(scales=scales, is_unscaled=(numbers == numbers[:, :1]).all(axis=1))
+
+    def of_columns(self, columns: NDArray) -> "NormalWishartPrior":
+        means, scales = (None if own is None else own[columns] for own in (self.means, self.scales))
+        return self._replace(means=means, scales=scales, is_unscaled=None)
+
+    def posterior(self, numbers: NDArray, weights: NDArray | None) -> NormalWishart:
+        if not numbers.size:
+            root = self.ess / math.sqrt(self.ess + 1) * np.eye(len(numbers))
+            return NormalWishart(root, self.ess + 1)
+        total = numbers.shape[1] if weights is None else weights.sum()
+        root = np.asarray(np.linalg.qr(bge(numbers, weights, self).columns.T, "r"))
+        return NormalWishart(root, total + self.ess + 1)
 
 
 def prior_means(prior_mean: Any, labels: Sequence[Hashable]) -> NDArray[np.float64] | None:
@@ -81,20 +131,19 @@ def set_values(model: Model, sets: Bitmasks, labels: Sequence[Hashable]) -> SetV
     return SetValues(model.values(members, logs), error)
 
 
-def bge(numbers: NDArray, ess: float, means: NDArray | None, standardize: bool) -> Model:
-    """A set's value is ln p(its columns), with alpha_mu = `ess` and alpha_w = n + `ess` + 1."""
-    (size, rows), centred = numbers.shape, _centred(numbers, means)
-    lengths, offsets = centred.lengths, centred.offsets
-    if standardize:
-        lengths = np.full(size, math.sqrt(rows - 1))
+def bge(numbers: NDArray, weights: NDArray | None, prior: NormalWishartPrior) -> Model:
+    """A set's value is the logarithm of the marginal likelihood of its columns."""
+    size, ess, centred = len(numbers), prior.ess, _centred(numbers, weights, prior.means)
+    rows, lengths, offsets = centred.total, centred.lengths, centred.offsets
+    if prior.scales is not None:
         with np.errstate(over="ignore"):
-            offsets = offsets / centred.lengths * lengths
+            lengths, offsets = np.minimum(lengths / prior.scales, 1e300), offsets / prior.scales
         if not (abs(offsets) < 1e300).all():
             raise InputError("prior_mean is too many standard deviations from the data")
     freedom, shrinkage = ess + 1, ess / (rows + ess)
-    columns = np.empty((size, rows + size + 1))
-    np.multiply(centred.directions, lengths[:, None], out=columns[:, :rows])
-    columns[:, rows:-1] = ess / math.sqrt(freedom) * np.eye(size)
+    columns = np.empty((size, numbers.shape[1] + size + 1))
+    np.multiply(centred.directions, lengths[:, None], out=columns[:, : -size - 1])
+    columns[:, -size - 1 : -1] = ess / math.sqrt(freedom) * np.eye(size)
     columns[:, -1] = math.sqrt(rows * shrinkage) * offsets
 
     each = (math.log(shrinkage) - rows * math.log(math.pi)) / 2
@@ -113,13 +162,15 @@ def bge(numbers: NDArray, ess: float, means: NDArray | None, standardize: bool) 
         of_a_column = abs(each) + power * (2 * math.log(power) + abs(log_scale) + 4)
         return power * log_error + (most + 16) * ROUNDING * (most * of_a_column + power * largest)
 
-    return Model(columns, centred.error, values, error, needs_full_rank=False)
+    return Model(
+        columns, centred.error * (1 + prior.is_shared), values, error, needs_full_rank=False
+    )
 
 
-def bic(numbers: NDArray) -> Model:
+def bic(numbers: NDArray, weights: NDArray | None) -> Model:
     """Each node has an intercept, a variance and a coefficient for each parent."""
-    rows, centred = numbers.shape[1], _centred(numbers, None)
-    columns = centred.directions
+    centred = _centred(numbers, weights, None)
+    rows, columns = centred.total, centred.directions
     columns *= centred.lengths[:, None] / math.sqrt(rows)
 
     def penalty(members: Any) -> Any:
@@ -135,16 +186,19 @@ def bic(numbers: NDArray) -> Model:
     return Model(columns, centred.error, values, error, needs_full_rank=True)
 
 
-def _centred(numbers: NDArray, prior_means: NDArray | None) -> _Centred:
+def _centred(numbers: NDArray, weights: NDArray | None, prior_means: NDArray | None) -> _Centred:
     """The second pass removes what rounding left of a mean that dwarfs the deviations."""
     rows = numbers.shape[1]
+    total = rows if weights is None else math.fsum(weights.tolist())
     # A rounded mean may lie outside the column's range, and a constant column must become 0.
-    means = numbers.mean(axis=1).clip(numbers.min(axis=1), numbers.max(axis=1))
+    means = np.average(numbers, 1, weights).clip(numbers.min(axis=1), numbers.max(axis=1))
     deviations = np.subtract(numbers, means[:, None], order="C")
-    remainders = deviations.mean(axis=1)
+    remainders = np.average(deviations, 1, weights)
     deviations -= remainders[:, None]
+    if weights is not None:
+        deviations *= np.sqrt(weights)
     lengths = normalise(deviations)
     offsets = np.zeros(len(means)) if prior_means is None else means - prior_means + remainders
-    growth = 1 + math.sqrt(rows) * (abs(remainders) / lengths).max()
+    growth = 1 + (weights is not None) + math.sqrt(total) * (abs(remainders) / lengths).max()
     error = (4 * summation_roundings(rows) + 16) * growth * ROUNDING
-    return _Centred(deviations, lengths, offsets, error)
+    return _Centred(deviations, lengths, offsets, error, total)

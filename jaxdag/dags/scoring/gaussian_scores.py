@@ -26,16 +26,16 @@ class GaussianScore(LocalScore):
     name: str
     numbers: NDArray[np.float64]
     """`[columns, rows]`."""
+    weights: NDArray[np.float64] | None
     labels: Sequence[Hashable]
-    ess: float
-    prior_means: NDArray[np.float64] | None
-    standardize: bool
+    prior: gaussian.NormalWishartPrior
 
     def __post_init__(self) -> None:
         self.size = len(self.numbers)
         # A constant column has no scale, so it scores 0 unless the prior supplies one.
-        has_scale = self.name == "bge" and not self.standardize
-        self._is_ignored = (self.numbers == self.numbers[:, :1]).all(axis=1) & (not has_scale)
+        self._is_ignored = (self.numbers == self.numbers[:, :1]).all(axis=1)
+        if self.name == "bge":
+            self._is_ignored &= False if self.prior.is_unscaled is None else self.prior.is_unscaled
 
     def of_lists(self, parent_sets: Sequence[Bitmasks]) -> ScoredLists:
         needed = NeededSets(parent_sets)
@@ -83,6 +83,5 @@ class GaussianScore(LocalScore):
 
     def _model(self, columns: NDArray) -> gaussian.Model:
         if self.name != "bge":
-            return gaussian.bic(self.numbers[columns])
-        means = None if self.prior_means is None else self.prior_means[columns]
-        return gaussian.bge(self.numbers[columns], self.ess, means, self.standardize)
+            return gaussian.bic(self.numbers[columns], self.weights)
+        return gaussian.bge(self.numbers[columns], self.weights, self.prior.of_columns(columns))

@@ -88,17 +88,18 @@ class Symmetric:
         max_parents: int | None = None,
         required: Any = (),
         forbidden: Any = (),
+        tiers: Any = (),
         edge_odds: Any = 1.0,
     ) -> "Symmetric | Scores":
         """As for `Scores`, which it returns if the prior tells nodes apart."""
         require_choice("prior", prior, PriorName)
         required, forbidden = (list(edges_of(edges)) for edges in (required, forbidden))
-        if required or forbidden or not isinstance(edge_odds, Real):
+        if required or forbidden or (tiers := list(tiers)) or not isinstance(edge_odds, Real):
             scores = self.with_prior(max_parents=max_parents)
             assert isinstance(scores, Symmetric)
             require_feasible("count", self.nodes, 0, None)
             return scores.to_scores().with_prior(
-                prior, required=required, forbidden=forbidden, edge_odds=edge_odds
+                prior, required=required, forbidden=forbidden, tiers=tiers, edge_odds=edge_odds
             )
         limits: dict[str, Any] = {"max_parents": max_parents, "edges": self.edges}
         if prior == "uniform" and edge_odds == 1 and self.integers is not None:

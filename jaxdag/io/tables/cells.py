@@ -1,7 +1,9 @@
 """What a cell holds: a missing value, a number or a word."""
 
+import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -59,6 +61,34 @@ def distinct(column: NDArray) -> tuple[NDArray, NDArray[np.intp]]:
         raise InputError("a cell must hold one number, word or truth value") from None
     codes = np.fromiter(map(indices.__getitem__, cells), np.intp, len(cells))
     return np.fromiter(indices, object, len(indices)), codes
+
+
+def gaps_in(column: NDArray) -> NDArray[np.bool_]:
+    """Tells whether each cell is a missing value."""
+    if column.dtype.kind in "biufmM":
+        return column != column
+    values, codes = distinct(column)
+    return np.array(list(map(is_missing, values.tolist())), bool)[codes]
+
+
+def as_numbers(column: NDArray) -> NDArray[np.float64]:
+    """Gives NaN for a cell that is no number."""
+    if column.dtype.kind in "biuf":
+        return column.astype(float)
+    cells = column.tolist()
+    with suppress(TypeError, ValueError):
+        if "_" not in "".join(cells):
+            return np.fromiter(map(float, cells), float, len(cells))
+    return np.fromiter(map(_number, cells), float, len(cells))
+
+
+def _number(cell: Any) -> float:
+    try:
+        if isinstance(cell, str):  # `float` reads 1_0, but not a typeset minus sign
+            return math.nan if "_" in cell else float(cell.replace("\u2212", "-"))
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def has_decimal_commas(cells: Sequence[str]) -> bool:

@@ -67,6 +67,9 @@ class Frame:
     def __len__(self) -> int:
         return len(self.columns[0].cells)
 
+    def error(self, row: int, name: Hashable, message: str) -> InputError:
+        return cell_error(self.lines, row, name, message)
+
     def to_sheet(self) -> Sheet:
         """Returns the cells as the frame's file would hold them, with the header first."""
         columns = self.columns
@@ -83,6 +86,11 @@ class Frame:
         sheet = Sheet.of_rows(chain([header], rows), values=values)
         sheet.lines[:] -= 1  # the header is no row
         return sheet
+
+
+def cell_error(lines: NDArray | None, row: int, name: Hashable, message: str) -> InputError:
+    where = f"row {row + 1}" + ("" if lines is None else f" (line {lines[row]})")
+    return InputError(f"{where}, column {name!r}: {message}")
 
 
 def is_frame(source: Any) -> bool:

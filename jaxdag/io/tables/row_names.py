@@ -1,6 +1,7 @@
 """Tells the columns that name, number or annotate the rows from those that hold values."""
 
 import re
+from collections.abc import Container, Hashable
 from dataclasses import replace
 
 from jaxdag._errors import InputError
@@ -20,12 +21,12 @@ _COUNTER = (
 _REMARKS = r"(?i)remarks?|notes?|comments?|description|url"
 
 
-def without_remarks(frame: Frame) -> Frame:
+def without_remarks(frame: Frame, wanted: Container[Hashable] = ()) -> Frame:
     """Leaves out the columns of text that are headed as remarks, but for the first column."""
     kept = frame.columns[:1]
     for column in frame.columns[1:]:
         is_remark = re.fullmatch(_REMARKS, str(column.name)) and column.arity is None
-        if is_remark and not any(map(is_number, column.texts())):
+        if is_remark and column.name not in wanted and not any(map(is_number, column.texts())):
             note(f"left out {described(column)}, which holds remarks")
         else:
             kept.append(column)

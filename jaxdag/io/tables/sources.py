@@ -10,9 +10,11 @@ from jaxdag._errors import InputError, JaxdagError
 from jaxdag._graphs.labels import listed
 from jaxdag._notes import note
 from jaxdag._runtime.files import read_file, require_room_to_parse
+from jaxdag.io import headers
+from jaxdag.io.tables import delimited
 from jaxdag.io.tables.cells import text_of
 from jaxdag.io.tables.frames import Frame, is_frame
-from jaxdag.io.tables.sheet import Sheet
+from jaxdag.io.tables.sheet import Row, Sheet
 from jaxdag.io.text import GROWTH, as_text
 
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1\x15"
@@ -39,6 +41,15 @@ def opened(content: Any) -> str | Sheet | Frame:
         except Exception as error:  # the libraries raise many types for a damaged file
             raise InputError(f"this {name} file is damaged or cut short: {error}") from None
     return as_text(content)
+
+
+def rows_of(content: Any) -> list[Row]:
+    """Returns all rows of a small table, with its header."""
+    source = opened(content)
+    if isinstance(source, str):
+        source = delimited.split(source, None, headers.is_header)
+    sheet = source if isinstance(source, Sheet) else source.to_sheet()
+    return sheet.head(len(sheet))
 
 
 def is_binary_table(content: bytes) -> bool:

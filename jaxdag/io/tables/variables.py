@@ -2,50 +2,65 @@
 
 import math
 import re
+from collections.abc import Container, Hashable
 from dataclasses import replace
 
 import numpy as np
 
 from jaxdag._errors import InputError
 from jaxdag._notes import note
-from jaxdag._runtime.memory import require_memory
 from jaxdag.io.tables import row_names
 from jaxdag.io.tables.cells import distinct
 from jaxdag.io.tables.frames import Column, Frame
 
 _FREQUENCY = r"(?i)freq(uency)?|counts?|n"
 _LEAST_NUMBERED_ROWS = 8  # fewer can count up by chance
-_BYTES_PER_CELL = 40
 
 
-def observations(frame: Frame, has_row_names: bool | None) -> Frame:
-    """Returns a column for each variable and a row for each observation."""
+def without_row_names(frame: Frame, has_row_names: bool | None, kept: Container[Hashable]) -> Frame:
+    """Leaves out the columns that name or annotate the rows, unless their names are `kept`."""
     if has_row_names is not False:
-        frame = row_names.without_remarks(frame)
-    naming = _naming_columns(frame, has_row_names)
+        frame = row_names.without_remarks(frame, kept)
+    naming = _naming_columns(frame, has_row_names, kept)
     for index, column in enumerate(frame.columns):
         if index in naming:
             note(f"left out {row_names.described(column)}, which names the rows")
         elif column.name == "":
             raise InputError(f"column {index + 1} has no name")
     columns = [column for index, column in enumerate(frame.columns) if index not in naming]
-    frame = replace(frame, columns=columns, index=None)
-    counting = [column for column in columns if _counts_observations(column, columns)]
-    return _repeated(frame, counting[-1]) if counting else frame
+    return replace(frame, columns=columns, index=None)
 
 
-def _naming_columns(frame: Frame, has_row_names: bool | None) -> set[int]:
+def frequencies(frame: Frame, kept: Container[Hashable]) -> Column | None:
+    """Returns the column that says how often each row was observed, if there is one."""
+    for column in reversed(frame.columns):
+        if column.name not in kept and _counts_observations(column, frame.columns):
+            total = f"{column.cells.astype(float).sum():,.0f} in all"
+            note(f"took the column {column.name!r} for how often each row was observed, {total}")
+            return column
+    return None
+
+
+def _naming_columns(
+    frame: Frame, has_row_names: bool | None, kept: Container[Hashable]
+) -> set[int]:
     first, *others = frame.columns
     if has_row_names is False or not others:
         return set()
     naming = {
         index
         for index, column in enumerate(frame.columns)
-        if row_names.names_rows(column) and _holds_identifiers(column, index)
+        if column.name not in kept
+        and row_names.names_rows(column)
+        and _holds_identifiers(column, index)
     }
     if has_row_names:
         return naming | {0}
-    may_number = isinstance(first.name, str) and len(frame) >= _LEAST_NUMBERED_ROWS
+    may_number = (
+        first.name not in kept
+        and isinstance(first.name, str)
+        and len(frame) >= _LEAST_NUMBERED_ROWS
+    )
     counts = may_number and first.arity is None and row_names.counts_rows(first)
     if counts and 0 not in naming and not any(map(row_names.counts_rows, others)):
         raise row_names.doubt(first, "a variable")
@@ -83,16 +98,6 @@ def _counts_observations(column: Column, columns: list[Column]) -> bool:
     if 2 * arities.max() > rows or column.name in ("n", "N"):
         return False
     raise InputError(
-        f"does the column {column.name!r} count how often each row was observed? If so, put it "
-        "last and name it Freq; if it is a variable, give it another name"
+        f"does the column {column.name!r} count how often each row was observed? If so, use "
+        "--counts (counts=); if it is a variable, use --states or --measured"
     )
-
-
-def _repeated(frame: Frame, counts: Column) -> Frame:
-    repeats = counts.cells.astype(float).astype(np.int64)
-    total = sum(repeats.tolist())
-    needed = _BYTES_PER_CELL * total * len(frame.columns)
-    require_memory(f"{total:,} observations", needed, None, "use a larger machine")
-    note(f"took the column {counts.name!r} for how often each row was observed, {total:,} in all")
-    columns = [c._replace(cells=c.cells.repeat(repeats)) for c in frame.columns if c is not counts]
-    return Frame(columns, None, None if frame.lines is None else frame.lines.repeat(repeats))

@@ -1,0 +1,114 @@
+"""The verb `features`, which chooses between exact sums and samples."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxdag._checks import require_choice, require_fraction
+from jaxdag._errors import InputError
+from jaxdag._runtime.deadline import time_limited
+from jaxdag._runtime.progress import watched
+from jaxdag._runtime.run import CheckpointPath
+from jaxdag._runtime.seeds import Key, seed_of
+from jaxdag.dags import methods
+from jaxdag.dags.counting import marginals
+from jaxdag.dags.graph_features import averages
+from jaxdag.dags.graph_features.averages import Indicator
+from jaxdag.dags.graph_features.results import Feature, Features
+from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR
+from jaxdag.dags.results import Dags, Marginals
+from jaxdag.dags.sampling import Sampler
+from jaxdag.dags.scores import Scores
+from jaxdag.dags.sources import Source, checked
+
+_SHARE_FOR_SAMPLING = 0.99  # the rest of the error is for the samples' own rounding
+
+
+def features(
+    source: Source | Dags,
+    feature: Feature,
+    *,
+    targets: Any = None,
+    method: str = "auto",
+    error: float = DEFAULT_ERROR,
+    delta: float = DEFAULT_DELTA,
+    key: Key = None,
+    checkpoint: CheckpointPath = None,
+    time_limit: float | None = None,
+    max_memory: float | None = None,
+    progress: bool | None = None,
+) -> Features:
+    """Returns the probability of a feature for every pair of nodes.
+
+    "adjacent" follows from `marginals`. The others are exact sums up to 5 nodes. Beyond, they are
+    shares of O(log(n / delta) / error^2) samples, which by Hoeffding's inequality are all within
+    `error` with probability 1 - `delta`. For the chain, that error is an estimate.
+
+    >>> found = features(Scores.unit("abc"), "ancestor")
+    >>> float(found.probability[0, 1].round(9)), found.samples
+    (0.36, 0)
+
+    Args:
+        source: Weights as for `count`, or the result of `sample`.
+        feature: "adjacent", for an edge in either direction; "cpdag", for the edges of the
+            essential graph; "ancestor", for a directed path; or "blanket", for membership in the
+            Markov blanket.
+        targets: For "cpdag", the experiments that were made, as in `mec.count`. By default they are
+            those in the table that `score` was given.
+        method: This and the other arguments are those of `sample`.
+    """
+    require_choice("feature", feature, Feature)
+    require_fraction("error", error)
+    require_fraction("delta", delta)
+    if targets is not None and feature != "cpdag":
+        raise InputError("targets apply only to the feature cpdag")
+    if isinstance(source, Dags):
+        if not len(source):
+            raise InputError("features need at least one sample")
+        with watched("features", progress, time_limit):
+            indicator = Indicator(feature, source.labels, () if targets is None else targets)
+            return averages.over_samples(indicator, source, delta)
+
+    weights = checked(source)
+    if targets is None:
+        targets = (
+            weights.model.data.targets if isinstance(weights, Scores) and weights.model else ()
+        )
+    indicator = Indicator(feature, weights.labels, targets)
+    options: dict[str, Any] = {
+        "method": method,
+        "error": error,
+        "delta": delta,
+        "key": seed_of(key),
+    }
+    options |= {"checkpoint": checkpoint, "time_limit": time_limit}
+    options |= {"max_memory": max_memory, "progress": progress}
+    if feature == "adjacent" and method in methods.names("marginals"):
+        return _adjacent(marginals(weights, **options), delta)
+    with time_limited(time_limit):
+        if (
+            method in ("auto", "exact")
+            and isinstance(weights, Scores)
+            and averages.can_list(weights)
+        ):
+            with watched("features", progress):
+                return averages.over_all_dags(indicator, weights, not weights.is_pruned)
+        samples = averages.samples_needed(indicator.events, _SHARE_FOR_SAMPLING * error, delta)
+        drawn = Sampler(weights, **options).sample(samples, key=options["key"])
+        with watched("features", progress):
+            return averages.over_samples(indicator, drawn, delta)
+
+
+def _adjacent(edges: Marginals, delta: float) -> Features:
+    """The two directions exclude each other, so their probabilities add up."""
+    probability = np.minimum(edges.edge_probability + edges.edge_probability.T, 1)
+    error = min(2 * edges.error + math.ulp(1), 1)
+    found = Features(
+        "adjacent", edges.labels, probability, None, error, edges.method, proven=edges.proven
+    )
+    if edges.diagnostics is None or (errors := edges.standard_error) is None:
+        return found
+    chain = {"diagnostics": edges.diagnostics, "seed": edges.seed, "delta": delta}
+    return replace(found, standard_error=errors + errors.T, **chain)  # type: ignore[arg-type]
