@@ -100,6 +100,10 @@ def labels_in(text: str, labels: Sequence[Hashable]) -> list[Hashable]:
     return [by_text.get(name.strip(), name) for row in rows for name in row]
 
 
+def label_of(text: str, labels: Sequence[Hashable]) -> Hashable:
+    return next((label for label in labels if str(label) == text), text)
+
+
 def edges_in(texts: Sequence[str], labels: Sequence[Hashable]) -> list[tuple[Hashable, ...]]:
     return [tuple(labels_in(text, labels)) for text in texts]
 

@@ -1,8 +1,12 @@
 """The verbs that sum or maximise over all DAGs: `count`, `marginals` and `best`."""
 
+from typing import Any, overload
+
 from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key
+from jaxdag.dags.graph_features.estimation import features
+from jaxdag.dags.graph_features.results import Feature, Features
 from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen
 from jaxdag.dags.results import Best, DagCount, Marginals
 from jaxdag.dags.sources import Source, checked
@@ -57,9 +61,14 @@ def count(
         return own.count(weights)
 
 
-def marginals(
+@overload
+def marginals(source: Source, *, feature: None = None, **options: Any) -> Marginals: ...
+@overload
+def marginals(source: Source, *, feature: Feature, **options: Any) -> Features: ...
+def marginals(  # type: ignore[misc]
     source: Source,
     *,
+    feature: Feature | None = None,
     method: str = "auto",
     error: float = DEFAULT_ERROR,
     delta: float = DEFAULT_DELTA,
@@ -68,15 +77,20 @@ def marginals(
     time_limit: float | None = None,
     max_memory: float | None = None,
     progress: bool | None = None,
-) -> Marginals:
-    """Returns the probability of every edge. The arguments are those of `count`.
+) -> Marginals | Features:
+    """Returns the probability of every edge, or with a `feature` what `features` returns.
 
-    The exact method differentiates the sums of `count`, and takes about three times as long.
+    The other arguments are those of `count`. The exact method differentiates its sums, and takes
+    about three times as long.
 
     >>> marginals(3).edge_probability.round(2).tolist()
     [[0.0, 0.32, 0.32], [0.32, 0.0, 0.32], [0.32, 0.32, 0.0]]
     """
     options = Options(error, delta, key, checkpoint, max_memory)
+    if feature is not None:
+        limits: dict[str, Any] = {"time_limit": time_limit, "progress": progress}
+        shared = {name: value for name, value in options._asdict().items() if name != "integer"}
+        return features(source, feature, method=method, **shared, **limits)
     own = chosen(method, "marginals", weights := checked(source), options)
     with watched("summing", progress, own.default_time_limit if time_limit is None else time_limit):
         return own.marginals(weights)

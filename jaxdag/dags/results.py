@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs.arcs import Arcs
-from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_probable_digraph
+from jaxdag._graphs.labels import Edge, labelled, to_digraph, to_pgmpy, to_probable_digraph
 from jaxdag._results import Count
 from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.scores import Scores
@@ -120,6 +120,10 @@ class Dags:
 
     def to_networkx(self, sample: int = 0) -> "nx.DiGraph":
         return to_digraph(self.labels, self.edges(sample))
+
+    def to_pgmpy(self, sample: int = 0, *, gaussian: bool = False) -> Any:
+        """Returns one sample as a discrete or a linear Gaussian network of pgmpy, ready to fit."""
+        return to_pgmpy(self.labels, self.edges(sample), gaussian)
 
     def __iter__(self) -> Iterator[list[Edge]]:
         return map(self.edges, range(len(self)))
@@ -244,6 +248,10 @@ class Best:
 
     def to_networkx(self) -> "nx.DiGraph":
         return to_digraph(self.labels, self.edges)
+
+    def to_pgmpy(self, *, gaussian: bool = False) -> Any:
+        """Returns a discrete or a linear Gaussian network of pgmpy, ready to fit."""
+        return to_pgmpy(self.labels, self.edges, gaussian)
 
 
 def _unless(proven: bool) -> str:

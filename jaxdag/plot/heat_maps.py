@@ -1,9 +1,12 @@
 """Heat maps of marginal probabilities."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from jaxdag import dags, orders
 from jaxdag.plot.text import AS_TEXT, MOST_LABELS, short_names
@@ -47,8 +50,29 @@ def edge_probabilities(marginals: dags.Marginals) -> Figure:
     >>> edge_probabilities(dags.marginals(3)).axes[0].get_xlabel()
     'child'
     """
-    shown = slice(MOST_LABELS)
-    names, table = short_names(marginals.labels[shown]), marginals.edge_probability[shown, shown]
+    words = "parent", "child", "probability of the edge"
+    return _square(marginals.labels, marginals.edge_probability, *words)
+
+
+def feature_probabilities(features: dags.Features) -> Figure:
+    """Draws the matrix `probability` of a feature.
+
+    >>> feature_probabilities(dags.features(3, "ancestor", key=0)).axes[0].get_xlabel()
+    'descendant'
+    """
+    words = {
+        "adjacent": ("", "", "probability of an edge either way"),
+        "cpdag": ("parent", "child", "probability of the compelled edge"),
+        "ancestor": ("ancestor", "descendant", "probability of a directed path"),
+        "blanket": ("", "", "probability of being in the Markov blanket"),
+    }
+    return _square(features.labels, features.probability, *words[features.feature])
+
+
+def _square(
+    labels: Sequence[Hashable], table: NDArray, rows: str, columns: str, title: str
+) -> Figure:
+    names, table = short_names(labels[:MOST_LABELS]), table[:MOST_LABELS, :MOST_LABELS]
     side = min(2 + 0.36 * len(names), max(16, 0.1 * len(names))) + 0.07 * max(
         map(len, names), default=0
     )
@@ -58,12 +82,12 @@ def edge_probabilities(marginals: dags.Marginals) -> Figure:
     size = 10 if len(names) <= 30 else 6
     axes.set_xticks(range(len(names)), names, rotation=90, size=size, **AS_TEXT)
     axes.set_yticks(range(len(names)), names, size=size, **AS_TEXT)
-    axes.set(xlabel="child", ylabel="parent")
+    axes.set(xlabel=columns, ylabel=rows)
     for parent, child in np.argwhere(table >= 0.05) if len(names) <= 30 else ():
         probability = table[parent, child]
         colour = "white" if probability > 0.55 else "black"
         axes.text(
             child, parent, f"{probability:.2f}", size=7, color=colour, ha="center", va="center"
         )
-    figure.colorbar(image, label="probability of the edge", shrink=0.7)
+    figure.colorbar(image, label=title, shrink=0.7)
     return figure

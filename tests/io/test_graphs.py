@@ -5,6 +5,7 @@ from hypothesis import given, settings, strategies
 
 from jaxdag import CycleError, InputError, JaxdagError, io, mec, orders
 from jaxdag.io.dot import dot_lines
+from jaxdag.io.drawing import Drawing
 from jaxdag.io.edge_list import edge_rows
 
 CPDAG = mec.Graph.from_edges([("b", "d"), ("c", "d"), ("d", "NA")], [("007", "b")], ["lone"])
@@ -115,7 +116,7 @@ def test_undirected_files():
 def test_written_graphs_read_back():
     labels = ['say "hi"', "back\\", "=cmd|x", "a,b", "# no", "from", "to", "x -> y", "edge", "-"]
     graph = mec.Graph.from_edges(zip(labels[:6], labels[1:7], strict=True), [labels[7:9]], labels)
-    assert io.parse_graph("\n".join(dot_lines(graph))) == graph
+    assert io.parse_graph("\n".join(dot_lines(Drawing.of_graph(graph)))) == graph
     edges = list(graph.to_networkx().edges)
     assert io.parse_graph("\n".join(edge_rows(edges, labels))) == graph
 

@@ -138,3 +138,21 @@ def test_a_workbook_as_people_lay_it_out(tmp_path, capsys):
     assert printed("orders count", capsys, path)[0]["count"] == "1"
     with pytest.raises(InputError, match="damaged or cut short"):
         io.parse_poset(path.read_bytes()[:-40])
+
+
+def test_results_go_into_pgmpy():
+    import pandas as pd
+
+    table = pd.DataFrame({"a": [0, 1] * 20, "b": [0, 1] * 20, "c": [0, 0, 1, 1] * 10})
+    scores = dags.score(table, tiers=["a", "b", "c"])
+    for result in (
+        dags.best(scores),
+        dags.sample(scores, key=0),
+        mec.sample(dags.best(scores), required=[("a", "b")]),
+    ):
+        network = result.to_pgmpy().fit(table)
+        assert (list(network.nodes), list(network.edges)) == (list("abc"), [("a", "b")])
+        assert network.get_cpds("b").values.tolist() == [[1, 0], [0, 1]]
+    assert (
+        type(dags.best(scores).to_pgmpy(gaussian=True)).__name__ == "LinearGaussianBayesianNetwork"
+    )

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from jaxdag import InputError, io, mec, orders
 from jaxdag.io.dot import dot_lines
+from jaxdag.io.drawing import Drawing
 from jaxdag.io.edge_list import edge_rows
 from tests.reference import dags
 
@@ -85,7 +86,7 @@ def by_networkx(draw, graph):
 
 
 def by_jaxdag(draw, graph):
-    lines = [edge_rows(list(graph.edges), graph), dot_lines(mec.as_graph(graph))]
+    lines = [edge_rows(list(graph.edges), graph), dot_lines(Drawing.of_graph(mec.as_graph(graph)))]
     return "\n".join(lines[draw(st.integers(0, 1))])
 
 

@@ -5,8 +5,9 @@ import dataclasses
 import math
 from typing import Any
 
-from jaxdag import dags
+from jaxdag import dags, mec
 from jaxdag.cli.arguments import save_figure
+from jaxdag.cli.drawing import save_drawing
 from jaxdag.cli.output import (
     EdgePrinter,
     count_as_json,
@@ -19,9 +20,12 @@ from jaxdag.cli.output import (
     scientific,
 )
 from jaxdag.dags.sources import Weights
+from jaxdag.io.drawing import LIKELY, Drawing
 from jaxdag.io.edge_list import edge_rows
 
-Result = dags.DagCount | dags.Marginals | dags.Best | dags.Dags
+Result = dags.DagCount | dags.Marginals | dags.Best | dags.Dags | dags.Features | dags.Effects
+
+SHOWN_ABOVE = 0.01
 
 
 def count(result: dags.DagCount, weights: Weights, arguments: argparse.Namespace) -> None:
@@ -55,10 +59,23 @@ def marginals(result: dags.Marginals, weights: Weights, arguments: argparse.Name
     elif isinstance(weights, dags.Symmetric) and result.proven:
         print_lines([f"every edge: {result.edge_probability.max(initial=0):.6f}", footer])
     else:
-        lines = probability_lines(result.edges(arguments.above))
-        lines.append(f"{footer}; the others are at most {arguments.above:g}")
+        lines = probability_lines(result.edges(above := shown_above(arguments)))
+        lines.append(f"{footer}; the others are at most {above:g}")
         print_lines(lines if result.proven else [*lines, caveat(result)])
     save_figure(arguments.plot, "edge_probabilities", result)
+    draw_likely_edges(result, arguments)
+
+
+def shown_above(arguments: argparse.Namespace) -> float:
+    return SHOWN_ABOVE if arguments.above is None else arguments.above
+
+
+def draw_likely_edges(
+    result: dags.Marginals | dags.Features, arguments: argparse.Namespace
+) -> None:
+    if arguments.plot_graph:
+        above = LIKELY if arguments.above is None else arguments.above
+        save_drawing(arguments.plot_graph, Drawing.of_marginals(result, above))
 
 
 def best(result: dags.Best, _: Weights, arguments: argparse.Namespace) -> None:
@@ -69,6 +86,8 @@ def best(result: dags.Best, _: Weights, arguments: argparse.Namespace) -> None:
     else:
         comments = [f"# score {result.score:.6f}", *[f"# {caveat(result)}"] * (not result.proven)]
         print_lines([*comments, *edge_rows(result.edges, result.labels)])
+    if arguments.plot_graph:
+        save_drawing(arguments.plot_graph, Drawing.of_graph(mec.as_graph(result)))
 
 
 def samples(drawn: dags.Dags, _: Weights, arguments: argparse.Namespace) -> None:

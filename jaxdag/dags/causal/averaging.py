@@ -30,7 +30,7 @@ from jaxdag.io.named_edges import Places
 
 _CELLS_PER_CHUNK = 2**22
 _DRAWS_PER_BATCH = 64
-_DAGS_FOR_SLOPES, _DAGS_FOR_STATES, _FEWEST_DRAWS = 8000, 1000, 4000
+_DAGS_FOR_SLOPES, _DAGS_FOR_STATES, _FEWEST_DRAWS = 4000, 1000, 4000
 
 
 def effects(
@@ -67,7 +67,7 @@ def effects(
         cause: The variable that is set.
         effect: A variable, or a list of them. By default it is all the others.
         level: The posterior probability of each interval. The two tails have equal shares.
-        samples: The number of DAGs: by default 8,000 for measurements, and 1,000 for states.
+        samples: The number of DAGs: by default 4,000 for measurements, and 1,000 for states.
         method: This and the other arguments are those of `sample`.
     """
     require_fraction("level", level)
@@ -79,16 +79,18 @@ def effects(
             source = score(source, **scoring, **limits)
         elif scoring:
             raise InputError(f"{listed(list(scoring))} apply only to a table, and not to scores")
-        model, node, outcomes = checked_question(source.model, cause, effect)
+        model, node, outcomes = _checked_question(source.model, cause, effect)
         has_states = not model.data.is_measured.all()
         samples = samples or (_DAGS_FOR_STATES if has_states else _DAGS_FOR_SLOPES)
-        options = limits | {"method": method, "error": error, "delta": delta, "key": seed_of(key)}
+        options: dict[str, Any] = dict(
+            limits, method=method, error=error, delta=delta, key=seed_of(key)
+        )
         drawn = sample(source, samples, checkpoint=checkpoint, time_limit=time_limit, **options)
         with work.watched("effects", progress):
-            return effects_in(drawn, model, node, outcomes, level, delta, max_memory)
+            return _effects_in(drawn, model, node, outcomes, level, delta, max_memory)
 
 
-def checked_question(
+def _checked_question(
     model: Model | None, cause: Hashable, effect: Any
 ) -> tuple[Model, int, list[int]]:
     """Returns the indices of the cause and of the effects."""
@@ -113,7 +115,7 @@ def checked_question(
     return model, node, outcomes
 
 
-def effects_in(
+def _effects_in(
     drawn: Dags,
     model: Model,
     cause: int,

@@ -43,7 +43,7 @@ class Network:
         The intervention replaces the cause's table. Each draw's distributions are then exact, by
         the two passes of the junction tree algorithm over the ancestors of the effects.
         """
-        families = {cause: (cause,)}
+        families: dict[int, tuple[int, ...]] = {cause: (cause,)}
         for node in (queue := list(effects)):
             if node not in families:
                 families[node] = (*parents[node], node)
@@ -62,7 +62,7 @@ class Network:
             first += len(values)
         return found
 
-    def _count(self, family: tuple[int, ...]) -> NDArray[np.float64]:
+    def _count(self, family: tuple[int, ...]) -> NDArray:
         data, shape = self._data, [self._arities[node] for node in family]
         cells = np.ravel_multi_index(tuple(data.states[list(family)]), shape)
         counts = np.bincount(cells, data.weights_for(family[-1]), math.prod(shape))

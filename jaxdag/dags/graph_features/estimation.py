@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from jaxdag._checks import require_choice, require_fraction
-from jaxdag._errors import InputError
+from jaxdag._errors import InputError, with_partial
+from jaxdag._notes import note
 from jaxdag._runtime.deadline import time_limited
 from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.dags import methods
-from jaxdag.dags.counting import marginals
+from jaxdag.dags.exact import Exact
 from jaxdag.dags.graph_features import averages
 from jaxdag.dags.graph_features.averages import Indicator
 from jaxdag.dags.graph_features.results import Feature, Features
@@ -23,6 +24,7 @@ from jaxdag.dags.sampling import Sampler
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
 
+_PILOT, _PATIENCE = 4096, 4
 _SHARE_FOR_SAMPLING = 0.99  # the rest of the error is for the samples' own rounding
 
 
@@ -42,9 +44,9 @@ def features(
 ) -> Features:
     """Returns the probability of a feature for every pair of nodes.
 
-    "adjacent" follows from `marginals`. The others are exact sums up to 5 nodes. Beyond, they are
-    shares of O(log(n / delta) / error^2) samples, which by Hoeffding's inequality are all within
-    `error` with probability 1 - `delta`. For the chain, that error is an estimate.
+    "adjacent" follows from exact `marginals`. The others are exact sums up to 5 nodes. Beyond, they
+    are shares of O(log(n / delta) / error^2) samples, which by Hoeffding's inequality are all
+    within `error` with probability 1 - `delta`. For the chain, that error is an estimate.
 
     >>> found = features(Scores.unit("abc"), "ancestor")
     >>> float(found.probability[0, 1].round(9)), found.samples
@@ -86,7 +88,10 @@ def features(
     options |= {"checkpoint": checkpoint, "time_limit": time_limit}
     options |= {"max_memory": max_memory, "progress": progress}
     if feature == "adjacent" and method in methods.names("marginals"):
-        return _adjacent(marginals(weights, **options), delta)
+        own = methods.chosen(method, "marginals", weights, methods.Options(max_memory=max_memory))
+        if isinstance(own, Exact):
+            with watched("summing", progress, time_limit):
+                return _adjacent(own.marginals(weights))
     with time_limited(time_limit):
         if (
             method in ("auto", "exact")
@@ -96,19 +101,30 @@ def features(
             with watched("features", progress):
                 return averages.over_all_dags(indicator, weights, not weights.is_pruned)
         samples = averages.samples_needed(indicator.events, _SHARE_FOR_SAMPLING * error, delta)
-        drawn = Sampler(weights, **options).sample(samples, key=options["key"])
+        sampler, rng = Sampler(weights, **options), np.random.default_rng(options["key"])
+        own = methods.chosen(method, "sample", weights, methods.Options(max_memory=max_memory))
+        is_exact = isinstance(own, Exact)
+        drawn = sampler.sample(samples if is_exact else min(samples, _PILOT), key=options["key"])
         with watched("features", progress):
-            return averages.over_samples(indicator, drawn, delta)
+            found = averages.over_samples(indicator, drawn, delta)
+        # A chain's samples are dear, so it draws only as many as its replicas show to be needed.
+        with with_partial(lambda: found):
+            while drawn.diagnostics and found.error > error and len(drawn) < _PATIENCE * samples:
+                kept = drawn.packed[: len(drawn) - len(drawn) % drawn.diagnostics.replicas]
+                growth = np.clip((found.error / error) ** 2 - 1, 0.25, 2)
+                more = sampler.sample(math.ceil(growth * len(drawn)), key=int(rng.integers(2**63)))
+                drawn = replace(drawn, packed=np.concatenate([kept, more.packed]))
+                with watched("features", progress):
+                    found = averages.over_samples(indicator, drawn, delta)
+    if found.error > error:
+        note(f"the estimates are only within {found.error:.2g}, and not {error:g} as was asked")
+    return found
 
 
-def _adjacent(edges: Marginals, delta: float) -> Features:
+def _adjacent(edges: Marginals) -> Features:
     """The two directions exclude each other, so their probabilities add up."""
     probability = np.minimum(edges.edge_probability + edges.edge_probability.T, 1)
     error = min(2 * edges.error + math.ulp(1), 1)
-    found = Features(
-        "adjacent", edges.labels, probability, None, error, edges.method, proven=edges.proven
+    return Features(
+        "adjacent", edges.labels, probability, None, error, "exact", proven=edges.proven
     )
-    if edges.diagnostics is None or (errors := edges.standard_error) is None:
-        return found
-    chain = {"diagnostics": edges.diagnostics, "seed": edges.seed, "delta": delta}
-    return replace(found, standard_error=errors + errors.T, **chain)  # type: ignore[arg-type]

@@ -47,7 +47,7 @@ class States(NamedTuple):
         names += [MISSING_STATE] * bool(is_gap.any())
         return cls(names, renumbered[codes], numbers if is_numeric else None)
 
-    def are_too_many(self, rows: float, max_states: int | None) -> bool:
+    def are_too_many(self, rows: float, max_states: int | None, numbers_rows: bool) -> bool:
         """Values that seldom repeat are measurements or names, unless they count from 0 or 1."""
         numbers = self.numbers
         found = len(self.names if numbers is None else numbers)
@@ -55,7 +55,8 @@ class States(NamedTuple):
             return found > max_states
         if numbers is not None and (numbers % 1).any():
             return found > min(_MOST_FRACTIONAL_STATES, max(rows // 2, 2))
-        if numbers is not None and numbers[0] in (0, 1) and np.ptp(numbers) == found - 1:
+        are_codes = numbers is not None and numbers[0] in (0, 1) and np.ptp(numbers) == found - 1
+        if are_codes and not numbers_rows:
             return found > _MOST_WHOLE_STATES
         rows_per_state = 2 if numbers is None else _ROWS_PER_STATE
         few = max(min(rows // 2, _MOST_FRACTIONAL_STATES), _FEW_STATES)

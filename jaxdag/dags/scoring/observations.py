@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from jaxdag._errors import InputError, TooLargeError
 from jaxdag.dags.scoring.columns import States
-from jaxdag.io.tables.cells import as_numbers, gaps_in
+from jaxdag.io.tables.cells import as_numbers, distinct, gaps_in
 from jaxdag.io.tables.selection import Experiments
 
 if TYPE_CHECKING:
@@ -128,7 +128,12 @@ def _as_states(
         return None
     states = States.of(label, column, ignore_case)
     rows = len(table) if table.weights is None else max(len(table), table.weights.sum())
-    if (is_declared and max_states is None) or not states.are_too_many(rows, max_states):
+    numbers_rows = len(states.names) == rows and any(
+        len(distinct(other)[0]) < rows for other in table.columns
+    )
+    if (is_declared and max_states is None) or not states.are_too_many(
+        rows, max_states, numbers_rows
+    ):
         return states
     if may_be_measured and states.numbers is not None:
         return None
@@ -145,7 +150,7 @@ def _as_states(
 def _starts_with_many_numbers(column: NDArray) -> bool:
     """This spares a long column of measurements the search for its states."""
     numbers = as_numbers(column[:200])
-    return len(np.unique(numbers[np.isfinite(numbers)])) > 32
+    return len(set(numbers[np.isfinite(numbers)].tolist())) > 32
 
 
 def _as_measurements(table: "Table", index: int) -> NDArray[np.float64]:
