@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +69,24 @@ def exact_count_fields(result: Count, is_whole: bool = True) -> dict[str, str]:
     hint = " (--integer gives all digits)" if is_whole else ""
     count = result.digits or f"about {scientific(result.log_count, 5)}{hint}"
     return {"count": count, "ln count": f"{result.log_count:.6f}"}
+
+
+def estimate_fields(name: str, log_value: float, result: Any) -> dict[str, str]:
+    """Describes a result that has the bounds, the accuracy and the seed of a `Count`."""
+    decimals = 3 + max(0, -math.floor(math.log10(min(result.epsilon, 1) or 1)) - 1)
+    scale = 10**decimals
+    lower, upper = math.floor(result.log_lower * scale), math.ceil(result.log_upper * scale)
+    estimate = {
+        name: f"about {scientific(log_value, decimals - 1)}",
+        f"ln {name}": f"{log_value:.{decimals}f}",
+    }
+    if result.wider_than_asked:
+        estimate = {"stopped": "early, so the interval is wider than asked for"}
+    return estimate | {
+        "interval": f"[{lower / scale:.{decimals}f}, {upper / scale:.{decimals}f}] "
+        f"for ln {name}, failing with probability at most {result.delta:g}",
+        "method": f"{result.method}, seed {result.seed}",
+    }
 
 
 def scientific(log_value: float, decimals: int) -> str:

@@ -9,11 +9,13 @@ if TYPE_CHECKING:
         parse_indicators,
         parse_knowledge,
         parse_poset,
+        parse_strengths,
         parse_table,
         read_graph,
         read_indicators,
         read_knowledge,
         read_poset,
+        read_strengths,
         read_table,
     )
     from jaxdag.io.score_files import parse_scores, read_scores, write_scores
@@ -24,12 +26,14 @@ __all__ = [
     "parse_knowledge",
     "parse_poset",
     "parse_scores",
+    "parse_strengths",
     "parse_table",
     "read_graph",
     "read_indicators",
     "read_knowledge",
     "read_poset",
     "read_scores",
+    "read_strengths",
     "read_table",
     "write_scores",
 ]

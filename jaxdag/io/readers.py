@@ -8,7 +8,7 @@ from jaxdag import dags, mec, orders
 from jaxdag._errors import InputError
 from jaxdag.dags.scoring.table import load_table
 from jaxdag.io import graphs, knowledge
-from jaxdag.io.tables import data, indicators
+from jaxdag.io.tables import data, indicators, strengths
 from jaxdag.io.tables.selection import Selection
 from jaxdag.io.tables.sources import content_of, opened
 from jaxdag.orders.indicators import dominance_of
@@ -127,6 +127,25 @@ def parse_indicators(
 ) -> orders.Dominance:
     """Like `read_indicators`, for the content of a file."""
     return dominance_of(indicators.find_frame(opened(content), separator), minimize, row_names)
+
+
+def read_strengths(
+    path: str | os.PathLike[str] | Any, *, separator: str | None = None
+) -> dict[Hashable, float]:
+    """Reads Plackett-Luce strengths from a file or a data frame, for `orders.probability`.
+
+    Each row has a label and a positive number, and a header is optional.
+    """
+    return parse_strengths(content_of(path), separator=separator)
+
+
+def parse_strengths(content: str | bytes, *, separator: str | None = None) -> dict[Hashable, float]:
+    """Like `read_strengths`, for the content of a file.
+
+    >>> parse_strengths("team,strength\\nAjax,2.5\\nPSV,2")
+    {'Ajax': 2.5, 'PSV': 2.0}
+    """
+    return strengths.read(opened(content), separator)
 
 
 def read_table(

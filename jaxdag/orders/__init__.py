@@ -9,6 +9,8 @@ from jaxdag.orders.points import Points, sample_points
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.ranking import Marginals, marginals
 from jaxdag.orders.sampling import Mean, Orders, Sampler, kernel, mean, sample
+from jaxdag.orders.weighted.in_jax import log_count, log_probability
+from jaxdag.orders.weighted.probability import Probability, probability
 
 __all__ = [
     "Dominance",
@@ -19,6 +21,7 @@ __all__ = [
     "Points",
     "Poset",
     "PosetLike",
+    "Probability",
     "Sampler",
     "as_poset",
     "count",
@@ -27,9 +30,12 @@ __all__ = [
     "families",
     "iterate",
     "kernel",
+    "log_count",
+    "log_probability",
     "marginals",
     "mean",
     "methods",
+    "probability",
     "sample",
     "sample_points",
 ]

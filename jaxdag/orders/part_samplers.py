@@ -82,10 +82,7 @@ class TraceBack:
         if tree_seconds < self.max_seconds:
             variation = tree_sampling.total_variation(len(part))
             return PartSampler(tree_sampling.TreeSampler(part).draw, variation)
-        raise TooLargeError(
-            f"the tables for a part with {len(part)} elements do not fit in the memory limit: "
-            "use method 'auto', or raise the limit (max_memory, --max-memory)"
-        )
+        raise tables_too_large(len(part))
 
     def _tree_seconds(self, part: Dag, request: Request) -> float:
         """The forecast for the tables of a tree, which is infinite where they do not serve."""
@@ -133,6 +130,13 @@ def sampling_method(method: str | SamplingMethod) -> SamplingMethod:
     if isinstance(method, str) or not hasattr(method, "prepare"):
         require_choice("method", method, METHODS)
     return METHODS[method] if isinstance(method, str) else method
+
+
+def tables_too_large(size: int) -> TooLargeError:
+    return TooLargeError(
+        f"the tables for a part with {size} elements do not fit in the memory limit: "
+        "use method 'auto', or raise the limit (max_memory, --max-memory)"
+    )
 
 
 def _coupling(part: Dag, samples: int) -> PartSampler:

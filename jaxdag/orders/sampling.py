@@ -1,7 +1,7 @@
-"""`sample` and `mean`: uniform linear extensions, part by part."""
+"""`sample` and `mean`: random linear extensions, part by part."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,11 +17,13 @@ from jaxdag._runtime.deadline import time_limited
 from jaxdag._runtime.progress import advance, expect_items, tick, watched
 from jaxdag._runtime.run import Run
 from jaxdag._runtime.seeds import Key
-from jaxdag.orders.decomposition import Decomposition
+from jaxdag.orders.decomposition import Decomposition, Node
 from jaxdag.orders.interleaving import positions_of_leaves
 from jaxdag.orders.methods.base import EXACT_BYTES
 from jaxdag.orders.part_samplers import PartSampler, Request, SamplingMethod, sampling_method
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
+from jaxdag.orders.weighted.sampler import weighted_sampler
+from jaxdag.orders.weighted.strengths import Strengths, strengths_of_nodes
 
 _MOST_CELLS = 2e9
 _CELLS_PER_CHUNK, _FEWEST_PER_CHUNK = 2**20, 1024
@@ -37,7 +39,7 @@ class Orders:
     """`[samples, positions]`, indices into `labels`."""
     labels: tuple[Hashable, ...]
     total_variation: float
-    """Bounds each sample's distance from uniform: 0, or what float64 costs in tracing back."""
+    """Bounds each sample's distance from the distribution asked for. It is 0 or due to rounding."""
     seed: int
 
     @property
@@ -67,6 +69,8 @@ def sample(
     poset: PosetLike,
     samples: int = 1,
     *,
+    required: Iterable[Any] = (),
+    strengths: "Strengths | None" = None,
     method: str | SamplingMethod = "auto",
     key: Key = None,
     max_memory: float | None = None,
@@ -82,21 +86,31 @@ def sample(
     [('a', 'b', 'c'), ('a', 'c', 'b'), ('c', 'a', 'b')]
 
     Args:
+        required: Further pairs (a, b) in which a must come before b.
+        strengths: As for `probability`. The samples are then Plackett-Luce rankings, given that
+            they obey the poset; see docs/strengths.md.
         method: "unrank" a random number, "trace-back" through the tables of the exact count,
             "coupling" from the past, or "auto" to take for each part what should be fastest
-            while `total_variation` stays under 1e-9.
+            while `total_variation` stays under 1e-9 without strengths.
         max_memory: Bytes for tables, by default 4e9.
         time_limit: Seconds until a `TimeLimitError`. It has no partial result, since the samples
             that finish early need not be uniform.
     """
-    checked = as_poset(poset)
+    checked = as_poset(poset, required)
     _require_room(samples, checked)
     with time_limited(time_limit):
-        options = {"method": method, "max_memory": max_memory, "progress": progress}
-        return Sampler(checked, expected_samples=samples, **options).sample(samples, key=key)  # type: ignore[arg-type]
+        sampler = Sampler(
+            checked,
+            strengths=strengths,
+            method=method,
+            expected_samples=samples,
+            max_memory=max_memory,
+            progress=progress,
+        )
+        return sampler.sample(samples, key=key)
 
 
-def kernel(poset: PosetLike, samples: int = 1) -> Kernel:
+def kernel(poset: PosetLike, samples: int = 1, *, required: Iterable[Any] = ()) -> Kernel:
     """Returns a pure JAX function from a key to `indices[samples, positions]` of extensions.
 
     It couples from the past on the device, in 32 bits, and works in `jit`, `vmap` and `shard_map`.
@@ -108,7 +122,7 @@ def kernel(poset: PosetLike, samples: int = 1) -> Kernel:
     [[0, 1], [0, 1]]
     """
     require_whole("samples", samples, 1)
-    checked = as_poset(poset)
+    checked = as_poset(poset, required)
 
     import jax.numpy as jnp
 
@@ -171,36 +185,43 @@ class Sampler:
         self,
         poset: PosetLike,
         *,
+        required: Iterable[Any] = (),
+        strengths: "Strengths | None" = None,
         method: str | SamplingMethod = "auto",
         expected_samples: int = 100_000,
         max_memory: float | None = None,
         time_limit: float | None = None,
         progress: bool | None = None,
     ) -> None:
-        self._poset, self._method = as_poset(poset), sampling_method(method)
+        self._poset, self._method = as_poset(poset, required), sampling_method(method)
         require_whole("expected_samples", expected_samples, 0)
         require_positive(
             "the memory limit", memory := EXACT_BYTES if max_memory is None else max_memory
         )
         self._watched = partial(watched, show=progress, time_limit=time_limit)
         self.labels = self._poset.labels
+        self._parts = dict[Dag, tuple[PartSampler, int]]()  # each with the number of its copies
+        self._strengths: list[float] | None = None
         with self._watched("preparing"):
-            self._tree, self._parts = Decomposition(self._poset.dag), dict[Dag, PartSampler]()
-            for part, copies in self._tree.parts.items():
-                tolerance = _MOST_VARIATION * len(part) / len(self.labels)
-                request = Request(
-                    expected_samples * len(copies), memory / len(self._tree.parts), tolerance
-                )
-                self._parts[part] = self._method.prepare(part, request)
-                advance()
+            if strengths is None:
+                self._prepare_parts(expected_samples, memory)
+            else:
+                self._prepare_weighted(strengths, expected_samples, memory)
         self.total_variation = self._sum(lambda own: own.total_variation)
-        """A bound on each sample's distance from uniform."""
+        """A bound on each sample's distance from the distribution asked for."""
 
     def sample(self, samples: int = 1, *, key: Key = None) -> Orders:
         """Draws that many independent linear extensions."""
         _require_room(samples, self._poset)
         indices, done = np.empty((samples, len(self.labels)), np.int32), 0
-        identity = ("orders.sample", self._poset.order, self._poset.dag, samples, self._method)
+        identity = (
+            "orders.sample",
+            self._poset.order,
+            self._poset.dag,
+            samples,
+            self._method,
+            self._strengths,
+        )
         with Run(identity, key) as run, self._watched("sampling"):
             for chunk in self.chunks(samples, run):
                 indices[done : (done := done + len(chunk))] = chunk
@@ -218,22 +239,39 @@ class Sampler:
             found = run.spread("orders", self._draw, sizes[first : first + at_once], rng)
             yield from (record[0] for record in found)
 
+    def _prepare_parts(self, samples: int, memory: float) -> None:
+        tree = Decomposition(self._poset.dag)
+        self._root = tree.root
+        for part, copies in tree.parts.items():
+            tolerance = _MOST_VARIATION * len(part) / len(self.labels)
+            request = Request(samples * len(copies), memory / len(tree.parts), tolerance)
+            self._parts[part] = self._method.prepare(part, request), len(copies)
+            advance()
+
+    def _prepare_weighted(self, strengths: Strengths, samples: int, memory: float) -> None:
+        """With strengths, parts do not interleave uniformly, so the whole poset is one part."""
+        dag, values = self._poset.dag, strengths_of_nodes(self._poset, strengths)
+        self._root, self._strengths = (
+            Node("part", len(dag), range(len(dag)), part=dag),
+            values.tolist(),
+        )
+        request = Request(samples, memory, _MOST_VARIATION)
+        self._parts[dag] = weighted_sampler(dag, values, self._method, request), 1
+
     def _draw(self, samples: int, rng: np.random.Generator) -> tuple[NDArray[np.int32]]:
         order, rows = np.array(self._poset.order, np.int32), np.arange(samples)[:, None]
         indices = np.empty((samples, len(order)), np.int32)
-        for leaf, positions in positions_of_leaves(self._tree.root, samples, rng):
+        for leaf, positions in positions_of_leaves(self._root, samples, rng):
             elements = order.take(np.array(leaf.elements, np.intp))
             indices[rows, positions] = (
-                elements[self._parts[leaf.part].draw(samples, rng)] if leaf.part else elements
+                elements[self._parts[leaf.part][0].draw(samples, rng)] if leaf.part else elements
             )
         tick(0 if self._sum(lambda own: own.updates) else samples)
         return (indices,)
 
     def _sum(self, value: Callable[[PartSampler], float]) -> float:
         """Sums over all copies of all parts."""
-        return float(
-            sum(len(self._tree.parts[part]) * value(own) for part, own in self._parts.items())
-        )
+        return float(sum(copies * value(own) for own, copies in self._parts.values()))
 
 
 def _require_room(samples: int, poset: Poset) -> None:

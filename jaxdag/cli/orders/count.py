@@ -1,7 +1,6 @@
 """`jaxdag orders count`"""
 
 import argparse
-import math
 from typing import Any, get_args
 
 from jaxdag import Count, InputError, Interrupted, JaxdagError
@@ -17,12 +16,12 @@ from jaxdag.cli.arguments import (
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.output import (
     count_as_json,
+    estimate_fields,
     exact_count_fields,
     exit_status,
     print_error,
     print_fields,
     print_json,
-    scientific,
 )
 from jaxdag.orders import Failure, Poset
 from jaxdag.orders.many import counts_with
@@ -93,17 +92,4 @@ def _poset_or_error(name: str, arguments: argparse.Namespace) -> Poset | JaxdagE
 def _fields(result: Count) -> dict[str, str]:
     if result.method == "exact":
         return exact_count_fields(result) | {"method": "exact"}
-    decimals = 3 + max(0, -math.floor(math.log10(min(result.epsilon, 1) or 1)) - 1)
-    scale = 10**decimals
-    lower, upper = math.floor(result.log_lower * scale), math.ceil(result.log_upper * scale)
-    estimate = {
-        "count": f"about {scientific(result.log_count, decimals - 1)}",
-        "ln count": f"{result.log_count:.{decimals}f}",
-    }
-    if result.wider_than_asked:
-        estimate = {"stopped": "early, so the interval is wider than asked for"}
-    return estimate | {
-        "interval": f"[{lower / scale:.{decimals}f}, {upper / scale:.{decimals}f}] "
-        f"for ln count, failing with probability at most {result.delta:g}",
-        "method": f"{result.method}, seed {result.seed}",
-    }
+    return estimate_fields("count", result.log_count, result)

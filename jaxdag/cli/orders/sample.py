@@ -18,15 +18,19 @@ from jaxdag.cli.arguments import (
 )
 from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
+from jaxdag.cli.orders.strengths import add_strengths, read_strengths
 from jaxdag.cli.output import print_note
 from jaxdag.orders.part_samplers import METHODS
 
 
 def add_to(verbs: Any) -> None:
-    parser = add_command(verbs, "sample", "draw linear extensions uniformly at random", _sample)
+    parser = add_command(
+        verbs, "sample", "draw linear extensions, uniformly or by strengths", _sample
+    )
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     add_samples(parser)
     parser.add_argument("--method", choices=METHODS, default="auto", help=DEFAULT)
+    add_strengths(parser)
     add_limits(parser, "4")
     add_distributed(parser)
 
@@ -37,8 +41,9 @@ def add_to(verbs: Any) -> None:
 
 def _sample(arguments: argparse.Namespace) -> int:
     poset = read_poset(arguments.file, arguments)
+    options: dict[str, Any] = limits(arguments) | {"strengths": read_strengths(arguments, poset)}
     drawn = orders.sample(
-        poset, arguments.n, method=arguments.method, key=arguments.seed, **limits(arguments)
+        poset, arguments.n, method=arguments.method, key=arguments.seed, **options
     )
     _print_orders(drawn, poset.labels, arguments.json)
     if arguments.seed is None:

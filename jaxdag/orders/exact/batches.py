@@ -76,9 +76,9 @@ class StackedMasks(NamedTuple):
         is_ready = (self.needs.take(self._poset(mask), axis=0) & ~mask[..., :1]) == 0
         return (self.number[::2] > after) & is_ready  # all later elements are still out
 
-    def low_leaves_due(self, mask: Array) -> Array:
+    def load(self, mask: Array, size: Array) -> Array:
         due = (self.leaves.take(self._poset(mask), axis=0) & mask[..., :1]) != 0
-        return due.sum(axis=-1, dtype=np.int32)
+        return size + due.sum(axis=-1, dtype=np.int32)
 
     def high_leaves_free(self, mask: Array) -> Array:
         return 0 * self._poset(mask)

@@ -66,8 +66,9 @@ def low_leaf_cores(dag: Dag) -> list[Core]:
     return [_strip(poset, is_dual, _minimal(poset), set(), False) for poset, is_dual in sides]
 
 
-def whole_core(dag: Dag) -> Core:
-    return _strip(dag, False, set(), set())
+def whole_core(dag: Dag, order_twins: bool = True) -> Core:
+    """Returns the core from which no leaf is stripped."""
+    return _strip(dag, False, set(), set(), order_twins)
 
 
 def _minimal(dag: Dag) -> set[int]:

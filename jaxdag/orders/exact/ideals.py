@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxdag._errors import TooLargeError
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._numerics.residues import from_residues
 from jaxdag._results import Work
 from jaxdag._runtime import placement, progress
@@ -70,15 +71,23 @@ class IdealPlan:
         return widest * (2.5 * arrays + 80)
 
     def log_count(self, keep: Callable[[Layer], None] | None = None) -> Factor:
-        """`keep` is shown each layer."""
-        numbers, size = self.floats, self.core.whole_size
+        """Runs the sweep in floats, and shows each layer to `keep`."""
+        numbers = self.floats
         progress.expect(self.ideals)
         with tally() as ideals:
             terms = numbers.log_terms(self._sweep(numbers, keep))
-        terms += [math.lgamma(k + 1) for k in (size, *map(len, self.core.twins))]
-        # Each element costs a term one rounding per chain, and three more.
-        rounding = 2.0**-52 * size * (len(self.masks.unit) + 3)
-        return Factor.around(terms, rounding, Work(states=ideals.total * self.core.stages))
+        work = Work(states=ideals.total * self.core.stages)
+        return Factor.around(terms + self.log_factors, 2 * self.value_error, work)
+
+    @property
+    def log_factors(self) -> list[float]:
+        """The logarithms of the factors that turn the sweep's last value into the result."""
+        return [math.lgamma(k + 1) for k in (self.core.whole_size, *map(len, self.core.twins))]
+
+    @property
+    def value_error(self) -> float:
+        """Bounds the relative error of every value of the sweep."""
+        return 1.01 * self.core.whole_size * (len(self.chains) + 2) * ROUNDING
 
     def integer(self, log_upper: float) -> int:
         columns = self._primes_at_once(primes_needed(log_upper))

@@ -71,11 +71,6 @@ def bytes_per_ideal(plan: IdealPlan) -> float:
     return _COPIES * (4 * len(plan.masks.unit) + 8 * plan.padded_stages * len(plan.floats.one) + 4)
 
 
-def value_error(plan: IdealPlan) -> float:
-    """Bounds the relative error of every value of the sweep."""
-    return 1.01 * plan.core.whole_size * (len(plan.chains) + 2) * ROUNDING
-
-
 def rounding_errors(size: int) -> tuple[float, float]:
     """Bounds the error in the chance that a traced point obeys some relations: relative, absolute.
 

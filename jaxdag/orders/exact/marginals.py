@@ -19,7 +19,6 @@ from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.core import candidate_cores, whole_core
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
-from jaxdag.orders.exact.kept import value_error
 from jaxdag.orders.exact.layer import Layer
 from jaxdag.orders.exact.masks import encode
 from jaxdag.orders.factor import log_factorials
@@ -68,7 +67,7 @@ def _rounding_error(plan: IdealPlan, ideals: int) -> float:
     """Relative for the ranks, and absolute for precedence. docs/exact-counting.md derives it."""
     size, chains = plan.core.whole_size, len(plan.chains)
     largest_log = math.lgamma(size + 1) + size
-    of_a_log = value_error(plan) + 7 * (largest_log + _LOG_OF_UNIT) * ROUNDING
+    of_a_log = plan.value_error + 7 * (largest_log + _LOG_OF_UNIT) * ROUNDING
     of_a_chance = 3 * of_a_log + (31 * largest_log + 4) * ROUNDING
     of_waiting = 2 * of_a_log + size * (4 * largest_log + chains + 8) * ROUNDING
     return 1.01 * (of_a_chance + 2 * of_waiting + (2 * ideals + 6 * size + 8) * ROUNDING)
@@ -122,7 +121,7 @@ def _layers(plan: IdealPlan) -> Iterator[_Layer]:
         waiting = np.full((*log_value.shape, kinds), float(size == 0))
         if previous is not None and kinds:
             # Each term of the recurrence, over the sum, is the chance that it was the last step.
-            lengths = (size + masks.low_leaves_due(mask))[:, None] + stages
+            lengths = masks.load(mask, size)[:, None] + stages
             log_sum = np.where(np.isfinite(log_value), log_value, np.inf) + np.log(lengths)
             for parents in below.T:
                 rows = np.flatnonzero(parents)

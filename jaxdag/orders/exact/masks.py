@@ -24,16 +24,17 @@ class Masks(NamedTuple):
 
     guard: Array  # [words], the spare bits
     unit: Array  # [chains, words], adds one element of the chain
-    word: Array  # [chains], with `shift` and `field` the chain's place in a mask
+    word: Array  # [chains], with `shift` and `field` the chain's bits in a mask
     shift: Array
     field: Array
     first_slot: Array  # [chains]
-    number: Array  # [slots], the element's place in a linear extension, or -1
+    number: Array  # [slots], the element's position in a linear extension, or -1
     needs: Array  # [slots, words], the least mask with all of its lower covers
     low_allows: Array  # [leaves, words], the greatest mask with none of the leaf's upper covers
-    low_count: Array  # [leaves]
+    low_count: Array  # [leaves], how many leaves have these covers, or their total strength
     high_needs: Array
     high_count: Array
+    strength_sums: Array = None  # [slots], the strength of the chain's earlier elements, if any
 
     def contains(self, outer: Array, inner: Array) -> Array:
         # Word by word: NumPy is slow on a short last axis.
@@ -54,10 +55,13 @@ class Masks(NamedTuple):
             mask[..., None, :], self.needs.take(slots, axis=0)
         )
 
-    def low_leaves_due(self, mask: Array) -> Array:
-        """How many low leaves lie below an element of the ideal."""
+    def load(self, mask: Array, size: Array) -> Array:
+        """The size of the ideal with the low leaves below it, or else their total strength."""
         due = ~self.contains(self.low_allows, mask[..., None, :])
-        return (due * self.low_count).sum(axis=-1, dtype=np.int32)
+        leaves = (due * self.low_count).sum(axis=-1, dtype=self.low_count.dtype)
+        if self.strength_sums is None:
+            return size + leaves
+        return self.strength_sums[self.next_slots(mask)].sum(axis=-1) + leaves
 
     def high_leaves_free(self, mask: Array) -> Array:
         """How many high leaves have all their lower covers in the ideal."""

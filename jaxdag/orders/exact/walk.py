@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.ideals import IdealPlan
-from jaxdag.orders.exact.kept import Component, KeptLayer, value_error
+from jaxdag.orders.exact.kept import Component, KeptLayer
 
 
 def total_variation(plan: IdealPlan) -> float:
     """Bounds the distance of a sample from uniform."""
-    return value_error(plan) + 3 * plan.core.whole_size * len(plan.chains) * ROUNDING
+    return plan.value_error + 3 * plan.core.whole_size * len(plan.chains) * ROUNDING
 
 
 class Walk:
@@ -40,9 +40,8 @@ class Walk:
         self._elements = np.array(component.elements, np.int32)[[*in_core, *high, *low]]
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.int32]:
-        """`[samples, positions]`."""
-        steps = np.array(list(self._steps(samples, rng)))[::-1].T
-        positions = np.argsort(steps, axis=1, kind="stable")
+        """Returns `[samples, positions]`."""
+        positions = self.trace(samples, rng)
         for same in self._twins:
             positions[:, same] = rng.permuted(positions[:, same], axis=1)
         if self._high_covers:
@@ -52,6 +51,11 @@ class Walk:
         orders = np.empty(positions.shape, np.int32)
         np.put_along_axis(orders, positions, self._elements, axis=1)
         return orders[:, ::-1] if self._plan.core.is_dual else orders
+
+    def trace(self, samples: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        """Returns the positions of the core, chain by chain, and then those for high leaves."""
+        steps = np.array(list(self._steps(samples, rng)))[::-1].T
+        return np.argsort(steps, axis=1, kind="stable")
 
     def _steps(self, samples: int, rng: np.random.Generator) -> Iterator[NDArray[np.uint8]]:
         """For each position from the last, its element's chain, or one more for a high leaf."""

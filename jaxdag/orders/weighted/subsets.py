@@ -37,14 +37,14 @@ def _is_closed_upwards(matrix: Array) -> Array:
     bits = 1 << np.arange(len(matrix), dtype=np.int32)
     rows = jnp.where(matrix, bits, np.int32(0)).sum(axis=1, dtype=np.int32)
     high, low = (jnp.bitwise_or.reduce(half, axis=1) for half in _halves(rows, 0))
-    later = (high[:, None] | low).ravel()  # all that one of a set's elements must precede
+    later = (high[:, None] | low[None]).ravel()  # all that one of a set's elements must precede
     return later & ~jnp.arange(len(later), dtype=np.int32) == 0
 
 
 def _log_totals(log_strengths: Array) -> Array:
     """The logarithm of each set's strength, with 0 for the empty set."""
     high, low = (jax.nn.logsumexp(half, axis=1) for half in _halves(log_strengths, _IMPOSSIBLE))
-    return jnp.logaddexp(high[:, None], low).ravel().at[0].set(0)
+    return jnp.logaddexp(high[:, None], low[None]).ravel().at[0].set(0)
 
 
 def _halves(values: Array, absent: float) -> Iterator[Array]:

@@ -2,7 +2,6 @@ import math
 import tracemalloc
 
 import networkx as nx
-import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 
@@ -14,6 +13,7 @@ from jaxdag.orders.exact.chains import few_chains
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.forecast import forecast
 from jaxdag.orders.exact.masks import encode
+from tests.orders.exact.reference import assert_plan_counts, random_tree
 from tests.reference import (
     FIGURE_3_1,
     count_by_recursion,
@@ -38,18 +38,9 @@ def assert_counts(poset, expected):
     assert result.log_count == pytest.approx(math.log(expected), rel=1e-14)
 
 
-def assert_plan_counts(plan, expected):
-    factor = plan.log_count()
-    assert factor.log_lower <= math.log(expected) <= factor.log_upper
-    assert factor.radius < 1e-9
-    assert plan.integer(factor.log_upper) == expected
-
-
 def plan_for(core):
-    chains = few_chains(core.successors)
-    return ideals.IdealPlan(
-        core, chains, encode(core, chains), 1e9, *forecast(core.successors, chains)
-    )
+    chains = few_chains(core.dag)
+    return ideals.IdealPlan(core, chains, encode(core, chains), 1e9, *forecast(core.dag, chains))
 
 
 @pytest.mark.parametrize(
@@ -157,9 +148,7 @@ def test_hundreds_of_leaves_on_both_sides():
 
 @given(strategies.integers(4, 16), strategies.integers(0, 1000))
 def test_trees(size, seed):
-    flips = np.random.default_rng(seed).random(size) < 0.5
-    edges = nx.random_labeled_tree(size, seed=seed).edges
-    graph = nx.DiGraph(e[::-1] if flip else e for e, flip in zip(edges, flips, strict=False))
+    graph = random_tree(size, seed)
     assert_counts(graph, count_by_recursion(graph))
 
 
