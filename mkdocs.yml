@@ -23,8 +23,9 @@ plugins:
               warn_missing_types: false
 nav:
   - index.md
+  - tutorial.md
   - conventions.md
-  - Families: [orders.md, dags.md, equivalence-classes.md, mixing.md]
+  - Families: [orders.md, dags.md, studies.md, equivalence-classes.md, mixing.md]
   - formats.md
   - accelerators.md
   - scaling.md

@@ -54,7 +54,8 @@ class Table:
                 *min(firsts),
                 f"a value is missing. In all, the table lacks {gap_counts(self.labels, gaps)}. "
                 f"--missing drop keeps the {complete:,} complete rows of {len(self):,}, and "
-                "--missing state makes a gap a state of its own (missing='drop' or 'state')",
+                "--missing state makes a gap a state of its own (missing='drop' or 'state')"
+                + self._hint_at_interventions(firsts),
             )
 
     @classmethod
@@ -97,6 +98,17 @@ class Table:
 
     def error(self, row: int, column: int, message: str) -> InputError:
         return cell_error(self.lines, row, self.labels[column], message)
+
+    def _hint_at_interventions(self, gaps: list[tuple[int, int]]) -> str:
+        names = set(map(str, self.labels))
+        for _, index in gaps:
+            values = distinct(self.columns[index])[0]
+            if names.intersection(value for value in values.tolist() if isinstance(value, str)):
+                label = self.labels[index]
+                return (
+                    f". If {label!r} names what each row set, use --interventions (interventions=)"
+                )
+        return ""
 
     def __len__(self) -> int:
         return len(self.columns[0])

@@ -33,6 +33,11 @@ def past_the_title(sheet: Sheet, is_header: Callable[[list[Row]], bool]) -> tupl
     if not top:
         return sheet, False
     above, body = rows[top - 1], rows[top:]
+    widest = int(sheet.widths.argmax())
+    if widest < top and sheet.width > width and is_text_header(rows[widest:]):  # noqa: SIM102
+        # The last columns are often empty, as one of interventions is.
+        if sheet[widest + 1 :].width > width or not is_text_header(body):
+            return sheet.below_title(widest), False
     if len(above.cells) == width - 1 and len({row.cells[0] for row in body}) == len(body):
         is_title = width == 2 and is_text_header(body) and is_unique(body)
         if not is_title and not has_words_above_numbers(body):
