@@ -15,6 +15,7 @@ from jaxdag.orders.methods.base import Accuracy, Estimator, ExactPlan, Method
 
 _START_SECONDS = 0.6  # an estimate has to import JAX and to compile
 _NOT_WORTH_PLANNING = 0.03  # seconds
+_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def fastest_plan(
 
     best: ExactPlan | None = best_plan(candidate_cores(part), max_seconds, max_memory, seconds)
     for planner in () if TreePlan.suits(part) else (plan_splitting, plan_elimination):
-        limit = seconds(best) if best else max_seconds
-        if limit > _NOT_WORTH_PLANNING and (plan := planner(part, limit, max_memory)):
+        # Forecasts can be low, so only a clear gain within safe limits replaces a plan.
+        limit, memory = (
+            (seconds(best) / _MARGIN, max_memory / 4) if best else (max_seconds, max_memory)
+        )
+        if limit > _NOT_WORTH_PLANNING and (plan := planner(part, limit, memory)):
             best = plan if seconds(plan) < limit else best
     return best

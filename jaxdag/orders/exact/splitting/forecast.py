@@ -5,7 +5,10 @@ import random
 from jaxdag._graphs import graphs
 from jaxdag.orders.exact.splitting.skeleton import Skeleton
 
-_WALKERS = 192
+_WALKERS = 256
+_FIRST_GROWTH, _WORTH_REFINING = 1.25, 1e4
+
+_Walker = tuple[float, int, int, int]  # a weight, an ideal, barred elements, and neighbours
 
 
 def connected_ideals(skeleton: Skeleton, most: float) -> tuple[float, float]:
@@ -15,6 +18,14 @@ def connected_ideals(skeleton: Skeleton, most: float) -> tuple[float, float]:
     and either adds it with all below it or bars it with all above it. The estimate stops early
     once it has passed `most`.
     """
+    rough = _estimate(skeleton, most, _FIRST_GROWTH)
+    if not _WORTH_REFINING < rough[0] <= most:
+        return rough
+    return _estimate(skeleton, most, rough[0] ** (1 / len(skeleton)))
+
+
+def _estimate(skeleton: Skeleton, most: float, growth: float) -> tuple[float, float]:
+    """`growth` is a guess at the factor by which an undecided element multiplies the ideals."""
     size = len(skeleton)
     upwards = [own | 1 << v for v, own in enumerate(skeleton.dag.descendants)]
     downwards = [own | 1 << v for v, own in enumerate(skeleton.dag.ancestors)]
@@ -30,26 +41,37 @@ def connected_ideals(skeleton: Skeleton, most: float) -> tuple[float, float]:
     walkers, barred = [], 0
     for node in range(size):
         if not barred >> node & 1:
-            walkers.append((downwards[node], barred, nearby[node]))
+            walkers.append((1.0, downwards[node], barred, nearby[node]))
             barred |= upwards[node]
     rng = random.Random(0)  # a forecast, and so the choice of method, never varies
-    weight, total, maxima = 1.0, 0.0, 0.0
-    while walkers and total + weight * len(walkers) <= most:
+    total = maxima = 0.0
+    while walkers and total + sum(walker[0] for walker in walkers) <= most:
         following, finished = [], []
-        for ideal, barred, near in walkers:
+        for weight, ideal, barred, near in walkers:
             if undecided := near & ~(ideal | barred):
                 node = (undecided & -undecided).bit_length() - 1
-                following.append((ideal | downwards[node], barred, near | nearby[node]))
-                following.append((ideal, barred | upwards[node], near))
+                following.append((weight, ideal | downwards[node], barred, near | nearby[node]))
+                following.append((weight, ideal, barred | upwards[node], near))
             else:
-                finished.append(ideal)
+                finished.append((weight, ideal))
         if finished:
-            total += weight * len(finished)
-            ideal = rng.choice(finished)
-            own = sum(upwards[v] & ideal == 1 << v for v in graphs.members(ideal))
-            maxima += weight * len(finished) * own
-        walkers = following
-        if (stride := len(following) / _WALKERS) > 1:
-            weight *= stride
-            walkers = [following[int((k + rng.random()) * stride)] for k in range(_WALKERS)]
-    return total + weight * len(walkers), maxima / total if total else 1.0
+            weights, ideals = zip(*finished, strict=True)
+            (ideal,) = rng.choices(ideals, weights)
+            total += sum(weights)
+            maxima += sum(weights) * sum(
+                upwards[v] & ideal == 1 << v for v in graphs.members(ideal)
+            )
+        walkers = following if len(following) <= _WALKERS else _thinned(following, growth, rng)
+    return total + sum(walker[0] for walker in walkers), maxima / total if total else 1.0
+
+
+def _thinned(walkers: list[_Walker], growth: float, rng: random.Random) -> list[_Walker]:
+    """Keeps about `_WALKERS` without bias, and prefers those that have more left to decide."""
+    scores = [own[0] * growth ** -(own[1] | own[2]).bit_count() for own in walkers]
+    scale, credit, kept = _WALKERS / sum(scores), rng.random(), []
+    for (weight, ideal, barred, near), score in zip(walkers, scores, strict=True):
+        credit += (chance := min(score * scale, 1.0))
+        if credit >= 1:
+            credit -= 1
+            kept.append((weight / chance, ideal, barred, near))
+    return kept
