@@ -24,6 +24,7 @@ from jaxdag.dags.scoring.needed_sets import NeededSets
 from jaxdag.dags.scoring.observations import Observations
 from jaxdag.dags.scoring.regressions import Cells
 
+_CELLS_PER_CHUNK, _MOST_SUMS = 2**16, 2**16
 _NEARLY_DEPENDENT = 1e-10  # of a sum of squares; below it, a Gram matrix has too few digits
 
 
@@ -83,44 +84,66 @@ class MixedScore(LocalScore):
             return self._of_states.of_extensions(node, stems, first)
         if not self._is_varying[node]:
             return np.zeros((len(stems), self.size - first))
-        with np.errstate(all="ignore"):
-            return np.array([self._extended(node, stem) for stem in stems])[:, first:]
+        logs, stems = np.empty((len(stems), self.size)), np.sort(stems, axis=1)
+        is_state, is_varying = ~self._data.is_measured[stems], self._is_varying[stems]
+        kinds = [
+            (*stem[own], -count)
+            for stem, own, count in zip(stems, is_state, is_varying.sum(1), strict=True)
+        ]
+        for rows in graphs.group(range(len(stems)), kinds):
+            given = list(kinds[rows[0]][:-1])
+            cells = min(self._data.arities[given].prod(dtype=float), self._data.states.shape[1])
+            length = max(int(_MOST_SUMS / (cells * self._features[0].shape[1])), 1)
+            for some in (rows[start : start + length] for start in range(0, len(rows), length)):
+                measured = stems[some][is_varying[some]].reshape(len(some), -1)
+                with np.errstate(all="ignore"):
+                    logs[some] = self._extended(node, given, measured)
+        return logs[:, first:]
 
-    def _extended(self, node: int, stem: NDArray) -> NDArray[np.float64]:
-        """Scores a stem with each other column, from one matrix product for each configuration.
+    def _extended(self, node: int, given: list[int], measured: Members) -> NDArray[np.float64]:
+        """Scores stems that have the same columns of states with each other column.
 
-        It multiplies the family's products of two columns by all indicators and measurements.
+        One matrix product for each configuration gives all the sums that this needs. It multiplies
+        the products of two columns of a family by all indicators and measurements.
         """
-        data, (features, starts, unit_numbers) = self._data, self._features
-        given, measured = stem[~data.is_measured[stem]], stem[self._is_varying[stem]]
-        cells, varying = Cells.of(data, given.tolist()), np.flatnonzero(self._is_varying)
-        logs = np.full(self.size, -np.inf)
-        if cells.lengths.min() < len(measured) + 2:
+        data, (features, starts, units) = self._data, self._features
+        cells, varying = Cells.of(data, given), np.flatnonzero(self._is_varying)
+        logs, size = np.full((len(measured), self.size), -np.inf), measured.shape[1] + 2
+        if cells.lengths.min() < size:
             return logs
-        family = unit_numbers[[*measured, node]].take(cells.order, axis=1)
-        family = np.vstack([np.ones(family.shape[1]), family - cells.spread(cells.means(family))])
-        left, right = np.triu_indices(size := len(family))
-        products = family[left] * family[right] * (1 if cells.weights is None else cells.weights)
-        spans = [slice(a, a + b) for a, b in zip(cells.starts, cells.lengths, strict=True)]
-        sums = np.array([products[:, own] @ features[cells.order[own]] for own in spans])
-        moments = np.empty((size, size, len(spans), features.shape[1]))
-        moments[left, right] = moments[right, left] = sums.swapaxes(0, 1)
+        # The column -1 stands for the intercept.
+        families = np.pad(measured, ((0, 0), (1, 1)), constant_values=((0, 0), (-1, node))).T
+        used, families = np.unique(families, return_inverse=True)
+        columns = units[used].take(cells.order, axis=1)
+        columns -= cells.spread(cells.means(columns))
+        columns[0] = 1
+        low, high = (pick(families[:, None], families) for pick in (np.minimum, np.maximum))
+        pairs, which = np.unique(low * len(used) + high, return_inverse=True)
+        weighted = columns if cells.weights is None else columns * cells.weights
+        sums = np.zeros((len(pairs), len(cells.starts), features.shape[1]))
+        length = max(_CELLS_PER_CHUNK // max(len(pairs), features.shape[1]), 64)
+        for cell, (start, end) in enumerate(zip(cells.starts, cells.lengths.cumsum(), strict=True)):
+            for rows in (slice(a, min(a + length, end)) for a in range(start, end, length)):
+                products = columns[pairs // len(used), rows] * weighted[pairs % len(used), rows]
+                sums[:, cell] += products @ features[cells.order[rows]]
 
         indicators = features.shape[1] - 2 * len(varying) - 1
-        by_state = _log_likelihoods(moments[..., :indicators]).sum(axis=0)
-        logs[~data.is_measured] = np.add.reduceat(by_state, starts) if len(starts) else 0
-        # An added measurement becomes the first regressor, beside the family's own moments.
-        bordered = np.empty((size + 1, size + 1, len(spans), len(varying)))
+        of_states, of_numbers, of_squares, of_ones = np.split(
+            sums, [indicators, indicators + len(varying), -1], axis=2
+        )
+        if len(starts):
+            by_state = _log_likelihoods(of_states[which]).sum(axis=1)
+            logs[:, ~data.is_measured] = np.add.reduceat(by_state, starts, axis=1)
+        # An added measurement becomes the first regressor, beside the family's own sums.
+        bordered = np.empty((size + 1, size + 1, len(measured), *of_numbers.shape[1:]))
         own = [0, *range(2, size + 1)]
-        bordered[np.ix_(own, own)] = moments[..., -1:]
-        bordered[own, 1] = bordered[1, own] = moments[
-            0, ..., indicators : indicators + len(varying)
-        ]
-        bordered[1, 1] = moments[0, 0, :, indicators + len(varying) : -1]
-        logs[varying] = _log_likelihoods(bordered).sum(axis=0)
+        bordered[np.ix_(own, own)] = of_ones[which]
+        bordered[own, 1] = bordered[1, own] = of_numbers[which[0]]
+        bordered[1, 1] = of_squares[0]
+        logs[:, varying] = _log_likelihoods(bordered).sum(axis=1)
 
         possible = data.arities[given].prod(dtype=float) * data.arities
-        logs -= self._penalty * possible * (len(measured) + 2 + self._is_varying)
+        logs -= self._penalty * possible * (size + self._is_varying)
         return logs - data.total * math.log(data.numbers[node].std())
 
     @functools.cached_property
