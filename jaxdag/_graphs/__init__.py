@@ -1,1 +1,1 @@
-"""Labelled graphs, and algorithms on adjacency lists."""
+"""Labelled graphs, algorithms on adjacency lists, chordal graphs and their clique trees."""

@@ -1,4 +1,4 @@
-"""A graph as labels and ordered pairs of indices."""
+"""Holds a graph as labels and ordered pairs of indices, which is what every reader returns."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -24,14 +24,14 @@ class Arcs(NamedTuple):
     @classmethod
     def from_edges(cls, edges: Iterable[Any], labels: Iterable[Hashable] = ()) -> Self:
         pairs, known = list(in_fixed_order(edges)), dict.fromkeys(in_fixed_order(labels))
-        place = defaultdict(count(len(known)).__next__, zip(known, count(), strict=False))
+        index = defaultdict(count(len(known)).__next__, zip(known, count(), strict=False))
         if set(map(type, pairs)) - {tuple, list} or set(map(len, pairs)) - {2}:
             pairs = list(map(as_pair, pairs))
         try:
-            indices = np.fromiter(map(place.__getitem__, chain.from_iterable(pairs)), np.int32)
+            indices = np.fromiter(map(index.__getitem__, chain.from_iterable(pairs)), np.int32)
         except TypeError:  # `as_pair` names the edge
             return cls.from_edges(map(as_pair, pairs))
-        return cls(tuple(place), indices[0::2], indices[1::2])
+        return cls(tuple(index), indices[0::2], indices[1::2])
 
     @classmethod
     def from_successors(cls, successors: Mapping[Any, Iterable[Any]]) -> Self:
@@ -46,8 +46,8 @@ class Arcs(NamedTuple):
         adjacency = dict(graph.adjacency())
         degrees = np.fromiter(map(len, adjacency.values()), np.intp, len(adjacency))
         labels = tuple(adjacency)
-        place = dict(zip(labels, range(len(labels)), strict=True))
-        ends = map(place.__getitem__, chain.from_iterable(adjacency.values()))
+        index = dict(zip(labels, range(len(labels)), strict=True))
+        ends = map(index.__getitem__, chain.from_iterable(adjacency.values()))
         heads = np.fromiter(ends, np.int32, degrees.sum())
         return cls(labels, np.arange(len(labels), dtype=np.int32).repeat(degrees), heads)
 
@@ -127,7 +127,7 @@ class Arcs(NamedTuple):
         return cls(known, rows[values == -1], columns[values == -1], True)
 
     def named(self, names: Sequence[Hashable | None]) -> "Arcs":
-        """Takes these labels if every node has one of its own."""
+        """Replaces the labels by these names, if every node has one of its own."""
         is_complete = len(set(names) - {None}) == len(self.labels)
         return self._replace(labels=tuple(names)) if is_complete else self
 

@@ -1,4 +1,4 @@
-"""Between users' labels and the indices that the algorithms use."""
+"""Converts between users' labels and the indices that the algorithms use."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -25,17 +25,17 @@ def as_pair(edge: Any) -> Edge:
 
 
 def labelled(labels: Sequence[Hashable], ends: Any) -> list[Edge]:
-    """From two arrays of indices, the tails and the heads."""
+    """Returns the edges as pairs of labels, given the indices of their tails and of their heads."""
     return list(zip(*(map(labels.__getitem__, side.tolist()) for side in ends), strict=True))
 
 
 def in_fixed_order(items: Iterable[Any]) -> Iterable[Any]:
-    """A set's order changes from process to process, and a seeded answer would change with it."""
+    """Sorts a set, whose order would change a seeded answer from one process to the next."""
     return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
 
 
 def is_graph(source: object) -> bool:
-    """Whether it is networkx's, without importing that."""
+    """Tells whether it is a graph of networkx, without importing that."""
     return hasattr(source, "is_directed") and hasattr(source, "adj")
 
 
@@ -45,7 +45,7 @@ def listed(labels: Sequence[Hashable]) -> str:
 
 
 def to_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGraph":
-    """An edge may have a dict of attributes as its third item."""
+    """Builds a digraph of networkx. An edge may have a dict of attributes as its third item."""
     import networkx as nx
 
     graph = nx.DiGraph()
@@ -67,5 +67,5 @@ def to_pgmpy(labels: Iterable[Hashable], edges: Iterable[Edge], gaussian: bool) 
 
 
 def to_probable_digraph(labels: Iterable[Hashable], edges: Iterable[tuple]) -> "nx.DiGraph":
-    """From `(parent, child, probability)`."""
+    """Builds a digraph from triples `(parent, child, probability)`."""
     return to_digraph(labels, ((a, b, {"probability": p}) for a, b, p in edges))

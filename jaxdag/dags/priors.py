@@ -21,7 +21,7 @@ from jaxdag.dags.limits import strong_parts
 from jaxdag.dags.score_error import LOG_ROUNDINGS, ScoreError
 from jaxdag.io.edge_odds import is_edge_table, parse_edge_odds
 from jaxdag.io.knowledge import tier_numbers
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 from jaxdag.io.tables.frames import is_frame
 
 PriorName = Literal["uniform", "fair"]
@@ -60,9 +60,9 @@ class Prior:
         require_few_nodes(size := len(labels))
         if max_parents is not None:
             require_whole("max_parents", max_parents, 0)
-        most, places = size if max_parents is None else int(max_parents), Places(labels)
-        odds, needed = _odds(places, edge_odds), sorted(set(places.of_edges(required)))
-        for edge in places.of_edges(forbidden):
+        most, index = size if max_parents is None else int(max_parents), LabelIndex(labels)
+        odds, needed = _odds(index, edge_odds), sorted(set(index.of_edges(required)))
+        for edge in index.of_edges(forbidden):
             odds[edge] = 0
         successors = graphs.adjacency(size, needed)
         graphs.topological_order(successors, labels)
@@ -75,7 +75,7 @@ class Prior:
         may = [graphs.bitset(np.flatnonzero(column).tolist()) for column in odds.T]
         may = [bits & ~must[node] for node, bits in enumerate(may)]
         tier = np.full(size, np.nan)
-        for node, number in tier_numbers(tiers, places).items():
+        for node, number in tier_numbers(tiers, index).items():
             tier[node] = number
         found = cls(labels, prior, most, must, may, np.log(np.where(odds > 0, odds, 1)))
         return found.barring(tier[:, None] > tier, "the tiers allow no edge into an earlier one")
@@ -204,15 +204,15 @@ def _edges_are(labels: tuple[Hashable, ...], edges: list[tuple[int, int]]) -> st
     )
 
 
-def _odds(places: Places, edge_odds: Any) -> NDArray[np.float64]:
-    odds = np.ones((len(places),) * 2)
+def _odds(index: LabelIndex, edge_odds: Any) -> NDArray[np.float64]:
+    odds = np.ones((len(index),) * 2)
     if is_frame(edge_odds) and is_edge_table(edge_odds):
-        edge_odds = parse_edge_odds(edge_odds, list(places))
+        edge_odds = parse_edge_odds(edge_odds, list(index))
     elif hasattr(edge_odds, "stack") and hasattr(edge_odds, "loc"):  # a matrix, by its labels
         edge_odds = edge_odds.stack().to_dict()
     entries = [(..., edge_odds)]
     if isinstance(edge_odds, Mapping):
-        entries = list(zip(places.of_edges(list(edge_odds)), edge_odds.values(), strict=True))  # type: ignore[arg-type]
+        entries = list(zip(index.of_edges(list(edge_odds)), edge_odds.values(), strict=True))  # type: ignore[arg-type]
     try:
         for where, value in entries:
             if np.shape(value) not in ((), odds[where].shape):

@@ -19,7 +19,7 @@ from jaxdag.dags import bitmasks, limits
 from jaxdag.dags.bitmasks import Bitmasks, Members
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
 from jaxdag.dags.score_error import ScoreError, total_log_weight
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 
 if TYPE_CHECKING:
     from jaxdag.dags.scoring.model import Model
@@ -103,7 +103,7 @@ class Scores:
         integers: Sequence[ArrayLike] | None = None,
     ) -> Self:
         """Takes bitmasks in any order and their log weights, for each node. -inf weighs 0."""
-        require_few_nodes(len(Places(labels)))
+        require_few_nodes(len(LabelIndex(labels)))
         if not len(labels) == len(parent_sets) == len(log_weights):
             raise InputError("expected parent sets and log weights for each label")
         own = [_checked(labels, i, parent_sets[i], log_weights[i]) for i in range(len(labels))]
@@ -167,12 +167,12 @@ class Scores:
 
     def local(self, node: Hashable, parents: Iterable[Hashable] = ()) -> float:
         """Returns the log weight of one parent set."""
-        places = Places(self.labels)
+        places = LabelIndex(self.labels)
         return self._log_weight(places[node], _bitmask(places, node, parents))
 
     def of_dag(self, dag: Any) -> float:
         """Returns the log weight of a networkx graph or a list of edges."""
-        successors = graphs.adjacency(len(self), Places(self.labels).of_edges(dag))
+        successors = graphs.adjacency(len(self), LabelIndex(self.labels).of_edges(dag))
         graphs.topological_order(successors, self.labels)
         sets = (graphs.bitset(set(parents)) for parents in graphs.reverse(successors))
         return self.of_parent_sets(sets)
@@ -237,12 +237,12 @@ def _as_lists(families: Families) -> tuple[list[list[int]], list[list[Any]]]:
     ):
         raise InputError("expected a dict of the form {node: {parents: number}}")
     require_few_nodes(len(families))
-    places = Places(tuple(families))
+    places = LabelIndex(tuple(families))
     sets = [[_bitmask(places, node, parents) for parents in own] for node, own in families.items()]
     return sets, [list(own.values()) for own in families.values()]
 
 
-def _bitmask(places: Places, node: Hashable, parents: Any) -> int:
+def _bitmask(places: LabelIndex, node: Hashable, parents: Any) -> int:
     if isinstance(parents, str | bytes) or not isinstance(parents, Iterable):
         raise InputError(f"the parents of {node!r} must be a tuple of labels, got {parents!r:.80}")
     return graphs.bitset({places[parent] for parent in parents})

@@ -1,17 +1,20 @@
 """Reads a prior weight for each edge, from a table `from,to,weight` or from a matrix."""
 
 import math
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from jaxdag._errors import InputError
 from jaxdag._graphs.labels import Edge
 from jaxdag.io import headers
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 from jaxdag.io.tables.cells import is_missing, is_number
 from jaxdag.io.tables.frames import Frame
 from jaxdag.io.tables.sheet import Row
 from jaxdag.io.tables.sources import rows_of
+
+_WEIGHT = r"(?i)weight|odds|factor|prior"
 
 _Cells = Iterator[tuple[Row, str, str, str]]
 """Yields the tail, the head and the weight of each edge as text, after the row that holds it."""
@@ -25,14 +28,14 @@ def is_edge_table(frame: Any) -> bool:
 
 def parse_edge_odds(content: Any, labels: Sequence[Hashable]) -> dict[Edge, float]:
     """A matrix has a row for each parent. A gap in it, and its diagonal, are passed over."""
-    names, rows = Places([str(label) for label in labels]), rows_of(content)
+    names, rows = LabelIndex([str(label) for label in labels]), rows_of(content)
     top = next((i for i, row in enumerate(rows) if headers.named_columns(row.cells)), None)
     is_square = len(rows) == len(names) and all(len(row.cells) == len(names) for row in rows)
     if not rows:
-        return {}
+        raise InputError("the file of weights is empty")
     if is_square and all(is_number(cell) for row in rows for cell in row.cells):
         cells = _of_matrix(list(names), rows)
-    elif all(cell in names for cell in rows[0].cells[1:]) and not is_number(rows[0].cells[-1]):
+    elif rows[0].cells[-1] in names and not is_number(rows[0].cells[-1]):
         cells = _of_matrix(rows[0].cells[rows[0].cells[0] not in names :], rows[1:])
     elif not rows[0].cells[0] and top is None:
         cells = _of_matrix(rows[0].cells[1:], rows[1:])
@@ -71,7 +74,8 @@ def _of_table(rows: list[Row], top: int | None) -> _Cells:
     header = ["from", "to", "weight"] if top is None else rows[top].cells
     tail, head = headers.named_columns(header) or (0, 1)
     others = [i for i, name in enumerate(header) if name and i not in (tail, head)]
+    others = [i for i in others if re.search(_WEIGHT, header[i])] or others
     for row in rows if top is None else rows[top + 1 :]:
-        if len(others) != 1 or len(row.cells) != len(header):
+        if len(others) != 1 or not max(tail, head, others[0]) < len(row.cells) <= len(header):
             raise row.error("expected a table with the columns from, to and weight, or a matrix")
         yield row, row.cells[tail], row.cells[head], row.cells[others[0]]

@@ -10,7 +10,7 @@ from typing import Any
 from jaxdag._errors import InputError
 from jaxdag._graphs.labels import Edge, in_fixed_order
 from jaxdag.io import graphs, headers
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 from jaxdag.io.tables.sheet import Row
 from jaxdag.io.tables.sources import opened, rows_of
 from jaxdag.io.text import numbered_lines
@@ -39,21 +39,21 @@ class Knowledge:
         return getattr(self, key)
 
 
-def node_groups(name: str, groups: Any, index: Places) -> list[list[int]]:
+def node_groups(name: str, groups: Any, index: LabelIndex) -> list[list[int]]:
     """Returns the indices of each group's nodes. A lone label is a group of one."""
     if isinstance(groups, str | bytes) or not isinstance(groups, Iterable):
         raise InputError(f"{name} must be a list of lists of nodes, got {groups!r:.80}")
     return [nodes_in(group, index) for group in groups]
 
 
-def nodes_in(group: Any, index: Places) -> list[int]:
+def nodes_in(group: Any, index: LabelIndex) -> list[int]:
     is_label = isinstance(group, str | bytes) or not isinstance(group, Iterable)
     if is_label or (isinstance(group, tuple) and group in index):
         return [index[group]]
     return [index[label] for label in in_fixed_order(group)]
 
 
-def tier_numbers(tiers: Any, index: Places) -> dict[int, int]:
+def tier_numbers(tiers: Any, index: LabelIndex) -> dict[int, int]:
     """Maps each node that is in a tier to the number of that tier."""
     numbers: dict[int, int] = {}
     for number, nodes in enumerate(node_groups("tiers", tiers, index)):
@@ -68,11 +68,13 @@ def parse(content: Any, labels: Sequence[Hashable], kind: str | None = None) -> 
 
     A table's edges are of the given `kind`, "required" or "forbidden", or a column says which.
     """
-    source, names = opened(content), Places([str(label) for label in labels])
+    source, names = opened(content), LabelIndex([str(label) for label in labels])
     if isinstance(source, str) and re.search(
         rf"(?im)^\W*(/knowledge|{'|'.join(_SECTIONS)})\W*$", source
     ):
         return _from_tetrad(source, names, labels)
+    if isinstance(source, str) and not source.strip():
+        raise InputError("the file of knowledge is empty")
     found = Knowledge()
     if kind is not None:
         arcs = graphs.parse(content)[0]
@@ -99,7 +101,7 @@ def _table_rows(rows: list[Row]) -> Iterable[tuple[str, str, str]]:
         yield kinds.pop(), tail, head
 
 
-def _from_tetrad(text: str, names: Places, labels: Sequence[Hashable]) -> Knowledge:
+def _from_tetrad(text: str, names: LabelIndex, labels: Sequence[Hashable]) -> Knowledge:
     """A star after a tier's number forbids the edges within it, and a star in a name is a wildcard.
 
     A minus after the number lets the tier's nodes be parents only in the same and the next tier.
@@ -142,7 +144,7 @@ def _from_tetrad(text: str, names: Places, labels: Sequence[Hashable]) -> Knowle
     return found
 
 
-def _matching(word: str, row: Row, names: Places, labels: Sequence[Hashable]) -> list[Hashable]:
+def _matching(word: str, row: Row, names: LabelIndex, labels: Sequence[Hashable]) -> list[Hashable]:
     if word not in names and "*" in word:
         pattern = re.sub(r"[?[]", r"[\g<0>]", word)
         if matches := [name for name in names if fnmatch.fnmatchcase(name, pattern)]:

@@ -1,4 +1,4 @@
-"""The edges that arguments such as `required` name, and their indices."""
+"""Finds the indices of the nodes and edges that arguments such as `required` name."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
@@ -9,8 +9,8 @@ from jaxdag.io.objects import as_arcs, is_learned
 from jaxdag.io.tables.frames import is_frame
 
 
-class Places(dict):
-    """Each label's index. An unknown label is an `InputError`."""
+class LabelIndex(dict):
+    """Maps each label to its index. An unknown label is an `InputError`."""
 
     def __init__(self, labels: Sequence[Hashable]) -> None:
         super().__init__(zip(labels, range(len(labels)), strict=True))
@@ -22,7 +22,7 @@ class Places(dict):
         raise InputError(f"there is no node {label!r}; the nodes are {listed(list(self))}")
 
     def of_edges(self, edges: Any) -> list[tuple[int, int]]:
-        """Takes what `edges_of` does."""
+        """Returns the indices of the ends of any edges that `edges_of` takes."""
         return [(self[tail], self[head]) for tail, head in edges_of(edges)]
 
 

@@ -33,7 +33,11 @@ def read_poset(
 
 
 def parse_poset(content: str | bytes, *, transposed: bool = False, **options: Any) -> orders.Poset:
-    """Like `read_poset`, for the content of a file."""
+    """Like `read_poset`, for the content of a file.
+
+    >>> parse_poset("a < b < c").labels
+    ('a', 'b', 'c')
+    """
     arcs, notation = graphs.parse(content, **options)
     if notation == "marks":
         is_strict = arcs.tails != arcs.heads
@@ -65,7 +69,11 @@ def parse_graph(
     transposed: bool | None = None,
     **options: Any,
 ) -> mec.Graph:
-    """Like `read_graph`, for the content of a file."""
+    """Like `read_graph`, for the content of a file.
+
+    >>> parse_graph("a -> b -- c")
+    Graph(3 nodes, 1 directed and 1 undirected edges)
+    """
     arcs, notation = graphs.parse(content, **options)
     if undirected:
         return mec.Graph.from_arcs(arcs.both_ways())

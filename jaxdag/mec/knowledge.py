@@ -9,7 +9,7 @@ import numpy as np
 from jaxdag._errors import InputError
 from jaxdag._graphs.edges import pairs_of
 from jaxdag.io.knowledge import node_groups, tier_numbers
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 from jaxdag.mec.graph import Graph
 from jaxdag.mec.meek import MeekClosure
 
@@ -25,7 +25,7 @@ def known_directions(graph: Graph, required: Any, forbidden: Any, tiers: Any) ->
     """All members have the same skeleton, so to forbid one direction is to require the other."""
     if all(map(is_empty, (required, forbidden, tiers))):
         return []
-    index = Places(graph.labels)
+    index = LabelIndex(graph.labels)
     found: Directions = [(edge, "required") for edge in index.of_edges(required)]
     barred, tier = set(index.of_edges(forbidden)), tier_numbers(tiers, index)
     if barred or tier:
@@ -64,7 +64,7 @@ def cut_edges(graph: Graph, targets: Any) -> CutEdges:
     if is_empty(targets):
         return CutEdges(graph.labels, [], [])
     experiments = defaultdict(set)
-    for number, nodes in enumerate(node_groups("targets", targets, Places(graph.labels))):
+    for number, nodes in enumerate(node_groups("targets", targets, LabelIndex(graph.labels))):
         for node in nodes:
             experiments[node].add(number)
     directed, undirected = (

@@ -192,6 +192,7 @@ def test_tiers_are_forbidden_edges():
     [
         "from,to,weight\na,b,2\nb,c,0.5\n",
         "Prior;Child;Parent\n2;b;a\n0,5;c;b\n",
+        "My priors\n\nfrom,to,source of it,odds\na,b,a paper,2\nb,c,,0.5\n",
         "a b 2\nb c 0.5\n",
         ",b,c\nb,,0.5\na,2,1\n",
         "a,b,c\n0,2,1\n1,0,0.5\n1,1,0\n",

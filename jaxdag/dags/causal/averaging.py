@@ -26,7 +26,7 @@ from jaxdag.dags.scores import Scores
 from jaxdag.dags.scoring.local import score
 from jaxdag.dags.scoring.model import Model
 from jaxdag.io.knowledge import nodes_in
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 
 _CELLS_PER_CHUNK = 2**22
 _DRAWS_PER_BATCH = 64
@@ -96,7 +96,7 @@ def _checked_question(
     """Returns the indices of the cause and of the effects."""
     if model is None:
         raise InputError("effects need the table of data, which a score file does not hold")
-    data, index = model.data, Places(model.data.labels)
+    data, index = model.data, LabelIndex(model.data.labels)
     if data.is_measured.any() and not data.is_measured.all():
         states, measured = (
             listed([data.labels[i] for i in np.flatnonzero(is_own)])

@@ -16,7 +16,7 @@ from jaxdag.dags.graph_features.results import Feature, Features
 from jaxdag.dags.results import Dags, WeightedDags
 from jaxdag.dags.scores import Scores
 from jaxdag.io.knowledge import node_groups
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 
 _CELLS_PER_CHUNK = 2**22
 _MOST_COMBINATIONS = 2**20  # all of 5 nodes
@@ -27,7 +27,7 @@ class Indicator:
 
     def __init__(self, feature: Feature, labels: tuple[Hashable, ...], targets: Any) -> None:
         self.feature, self.labels = feature, labels
-        groups = list(map(set, node_groups("targets", targets, Places(labels))))
+        groups = list(map(set, node_groups("targets", targets, LabelIndex(labels))))
         marks = [tuple(node in group for group in groups) for node in range(len(labels))]
         numbers = {mark: number for number, mark in enumerate(marks)}
         experiments = np.array([numbers[mark] for mark in marks], np.intp)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from jaxdag._errors import InputError
 from jaxdag.dags.priors import require_few_nodes
 from jaxdag.dags.scoring.observations import Observations
-from jaxdag.io.named_edges import Places
+from jaxdag.io.named_edges import LabelIndex
 from jaxdag.io.tables import data as data_files
 from jaxdag.io.tables.cells import distinct, gaps_in
 from jaxdag.io.tables.frames import Column, Frame, cell_error, is_frame
@@ -43,7 +43,7 @@ class Table:
     gaps_are_states: bool = False
 
     def __post_init__(self) -> None:
-        require_few_nodes(len(Places(self.labels)))
+        require_few_nodes(len(LabelIndex(self.labels)))
         lengths = {column.shape for column in self.columns}
         if len(lengths) != 1 or len(shape := lengths.pop()) != 1 or not shape[0]:
             raise InputError("expected a table: one or more columns of one length, from 1 up")
