@@ -35,11 +35,12 @@ class Affinities(NamedTuple):
         return Affinities(self.between * is_kept * is_kept[:, None], self.urgency * is_kept)
 
     def seeds(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-        """Takes the nodes in turn for half of the updates, and by urgency for the others."""
+        """Gives every node a turn, and shares up to half of the updates by urgency."""
         nodes = np.flatnonzero(self.urgency)
         seeds = rng.choice(len(self.urgency), count, p=self.urgency / self.urgency.sum())
-        seeds[::2] = np.resize(rng.permutation(nodes), len(seeds[::2]))
-        return seeds
+        turns = min(count, max(len(nodes), count // 2))
+        seeds[:turns] = np.resize(rng.permutation(nodes), turns)
+        return rng.permutation(seeds)
 
     def grow(self, seeds: NDArray, size: int, rng: np.random.Generator) -> Blocks:
         """Adds each next node in proportion to its affinity with the block so far."""

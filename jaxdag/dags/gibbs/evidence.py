@@ -80,14 +80,13 @@ class _Ratios:
             is_free = np.zeros(len(updates), bool)
             for node in reversed(self._order):
                 is_free[node] = True
-                yield Phase(self._blocks(node, is_free, int(updates[node]), rng))
+                # The fixed nodes change which sets are likely, so the full lists are used more.
+                yield Phase(
+                    self._blocks(node, is_free, int(updates[node]), rng), share_of_full=0.25
+                )
 
         progress.expect(replicas.count * int(updates.sum()))
-        # The fixed nodes change the probabilities of the sets, so only the full lists will do.
-        replicas.chosen, replicas.set_probabilities = (
-            np.tile(self._start[:, None], replicas.count),
-            None,
-        )
+        replicas.chosen = np.tile(self._start[:, None], replicas.count)
         outcome = replicas.step(plan, self._projection)
         shares = outcome.sums / outcome.weights + 1e-300
         relative = shares / (means := shares.mean(axis=1))[:, None]
@@ -118,9 +117,9 @@ def _has_converged(earlier: _Pass, last: _Pass) -> bool:
 
 
 def _next_lengths(updates: NDArray, last: _Pass) -> NDArray:
-    """Doubles every stage, and shares as many updates again by the stages' deviations."""
+    """Triples the updates. Half of them are shared among the stages by their deviations."""
     spread = last.deviations * np.sqrt(updates) + 1e-9
-    return (2 * updates + updates.sum() * spread / spread.sum()).astype(int)
+    return (1.5 * updates + 1.5 * updates.sum() * spread / spread.sum()).astype(int)
 
 
 def _result(posterior: Posterior, passes: list[_Pass], delta: float) -> DagCount:

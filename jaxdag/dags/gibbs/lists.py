@@ -57,15 +57,19 @@ class Lists:
         self.logs, self.node = np.full(self.count, -np.inf), np.full(self.count, self.size)
         """The log weight of each set relative to its node's largest, and that node."""
         self._sets: Bitmasks = np.zeros(self.count, bitmasks.dtype_for(self.size))
+        self.is_essential = np.zeros(self.count, bool)
+        """Whether each set outweighs all of its subsets. A heaviest DAG needs no others."""
         self.logs[tile] = 0
         for node, (members, logs, sets) in enumerate(own):
             where = slice(start := self._runs.first[node] * tile, start + len(logs))
             self.members[where, : members.shape[1]] = np.where(members < 0, self.dummy, members)
             self.logs[where], self.node[where], self._sets[where] = logs - logs[0], node, sets
+            self.is_essential[where] = pruning.undominated(members, logs, self.size, margin=0)
+            progress.advance()
         self.log_scale = math.fsum(logs[0] for _, logs, _ in own)
         self._index_edges()
-        spare = min(self.count // tile, self.size * -(-_SHORT_SETS_PER_NODE // tile))
-        needed = self.count // tile + spare
+        short = max(self.size * _SHORT_SETS_PER_NODE, self.is_essential.sum() + self.size * tile)
+        needed = int(self.count + min(self.count, short)) // tile
         self.tiles = rounded_up(needed, padded(needed / 4, 16, 2))
 
     @property
@@ -99,21 +103,28 @@ class Lists:
             is_placed[node] = True
         return chosen
 
-    def tiled(self, probabilities: NDArray | None = None) -> tuple[Tiles, Runs]:
-        """Each short list holds the sets that have had nearly all of a node's probability."""
+    def likely(self, probabilities: NDArray) -> NDArray[np.bool_]:
+        """Marks the sets that have had nearly all of their node's probability, in whole tiles."""
+        is_likely = np.zeros(self.count, bool)
+        for own in map(self.of_node, range(self.size)):
+            order = np.argsort(-probabilities[own], kind="stable")
+            needed = 1 + probabilities[own][order].cumsum().searchsorted(1 - _LEFT_OUT_OF_SHORT)
+            is_likely[own.start + order[: rounded_up(int(needed), self.tile)]] = True
+        return is_likely
+
+    def tiled(self, is_wanted: NDArray[np.bool_]) -> tuple[Tiles, Runs]:
+        """Makes short lists of the wanted sets, as far as there is room and they save a tile."""
         indices = np.zeros(self.tiles * self.tile, np.int32)
         indices[: self.count] = np.arange(self.count)
         first, length = (np.ones((2, self.dummy + 1), np.int32) for _ in range(2))
         first[:, : self.size], length[:, : self.size] = self._runs
         is_short, start = np.ones(len(indices), bool), self.count
-        for node in range(0 if probabilities is None else self.size):
-            assert probabilities is not None
+        for node in range(self.size):
             own = self.of_node(node)
-            order = np.argsort(-probabilities[own], kind="stable")
-            needed = 1 + probabilities[own][order].cumsum().searchsorted(1 - _LEFT_OUT_OF_SHORT)
-            count = rounded_up(int(needed), self.tile)
-            if count < len(order) and start + count <= len(indices):
-                indices[start : start + count] = short = own.start + np.sort(order[:count])
+            short = own.start + np.flatnonzero(is_wanted[own])
+            count = rounded_up(len(short), self.tile)
+            if 0 < count < own.stop - own.start and start + count <= len(indices):
+                indices[start : start + len(short)] = short
                 is_short[own], is_short[short] = False, True
                 first[1, node], length[1, node] = start // self.tile, count // self.tile
                 start += count

@@ -62,11 +62,11 @@ def search(replicas: Replicas) -> Best:
     records, sweep = _Records(replicas), warm_up.sweep_length(replicas.lists)
     try:
         with with_partial(records.so_far):
-            affinities, idle = warm_up.warm_up(replicas), 0
+            affinities, idle = warm_up.cool_from_start(replicas), 0
             while True:
                 progress.expect(replicas.count * sweep * 2 * len(_QUENCH) * (_PATIENCE - idle))
                 for power in _QUENCH.tolist():
-                    replicas.step(replicas.sweeps(affinities, sweep, power))
+                    replicas.step(replicas.sweeps(affinities, sweep, power=power, share_of_full=0))
                 idle = 0 if records.update() else idle + 1
                 if idle == _PATIENCE or records.at_best >= _ENOUGH_AT_BEST * replicas.count:
                     return records.result(converged=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxdag._errors import TimeLimitError, with_partial
 from jaxdag._graphs.labels import labelled
@@ -17,6 +18,7 @@ from jaxdag.dags.gibbs.replicas import BLOCK_SIZE, Outcome, Phase, Replicas
 from jaxdag.dags.results import Dags, Diagnostics, Marginals
 
 _GROWTH, _STEPS_IN_WINDOW, _FEWEST_STEPS = 1.25, 6, 3
+_SLOW, _PATIENCE, _LARGE_BLOCK = 0.1, 10, 8
 _EDGES_NAMED = 10
 
 
@@ -38,20 +40,34 @@ class Posterior:
             raise
 
     def _converge(self) -> None:
+        self.affinities, sweeps = warm_up.warm_up(self.replicas), 1
+        while (is_behind := self._run_until_agreed_or_stuck(sweeps)) is not None:
+            warm_up.restart(self.replicas, is_behind, sweeps := 2 * sweeps)
+
+    def _run_until_agreed_or_stuck(self, sweeps: int) -> NDArray[np.bool_] | None:
+        """Returns the replicas that are stuck, if waiting for them has taken long enough."""
         replicas, lists = self.replicas, self.replicas.lists
-        self.affinities = warm_up.warm_up(replicas)
         window: list[Outcome] = []
-        lengths = [warm_up.sweep_length(lists)]
-        while not self._has_converged:
-            size = warm_up.block_size(len(lengths), self._agreement)
-            outcome = replicas.step(replicas.sweeps(self.affinities, lengths[-1], size=size))
+        lengths, size = [sweeps * warm_up.sweep_length(lists)], BLOCK_SIZE
+        while True:
+            outcome = replicas.step(replicas.sweeps(self.affinities, lengths[-1], size))
             window = [*window, outcome][-min(_STEPS_IN_WINDOW, len(lengths) - len(lengths) // 4) :]
-            self._agreement = Agreement.of(window, lists.children)
+            self._agreement = found = Agreement.of(window, lists.children)
             self._window_updates = sum(lengths[-len(window) :])
-            self.affinities = warm_up.learned(lists, self._agreement)
-            replicas.set_probabilities = np.mean([own.of_sets for own in window], axis=0)
-            excess = self._agreement.error(self._delta) / self._error
-            self._has_converged = excess <= 1 and len(window) >= _FEWEST_STEPS
+            self.affinities = warm_up.learned(lists, found)
+            replicas.short_lists = lists.likely(np.mean([own.of_sets for own in window], axis=0))
+            excess = found.error(self._delta) / self._error
+            if excess <= 1 and len(window) >= _FEWEST_STEPS:
+                self._has_converged = True
+                return None
+            is_slow = len(lengths) > _STEPS_IN_WINDOW and found.inflation > _SLOW
+            if is_slow and (is_behind := warm_up.stragglers(replicas, window)).any():
+                return is_behind
+            size = (
+                _LARGE_BLOCK
+                if is_slow and len(lengths) >= _PATIENCE and size == BLOCK_SIZE
+                else BLOCK_SIZE
+            )
             lengths.append(math.ceil(_GROWTH * lengths[-1]))
             missing = self._window_updates * (excess**2 - 1)
             progress.expect(replicas.count * max(missing, lengths[-1]))

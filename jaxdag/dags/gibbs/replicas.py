@@ -35,6 +35,8 @@ class Phase(NamedTuple):
 
     blocks: Blocks
     power: float = 1.0
+    share_of_full: float | None = None
+    """The share of the updates that use the full lists. By default it follows from their cost."""
     is_recorded: bool = False
     """Whether the DAGs at its end are wanted."""
 
@@ -50,7 +52,7 @@ class Outcome(NamedTuple):
     weights: NDArray
     """The total weight of each node's updates, as `[node, replica]`."""
     recorded: NDArray
-    """The index of each parent set, as `[recorded phase, node, replica]`."""
+    """The index of each parent set, as `[recorded phase and then the end, node, replica]`."""
     of_sets: NDArray
     """The probability of each set, over all replicas."""
 
@@ -71,16 +73,19 @@ class Replicas:
         needed = self.count * (24.0 * lists.tiles * lists.tile + 100 * len(lists.parents))
         job = f"{self.count} replicas on {lists.count:,} parent sets"
         require_memory(job, needed, max_memory, "limit the number of parents, or prune the lists")
-        rng = np.random.default_rng([run.seed, 0])
-        self.chosen = np.column_stack([lists.random_dag(rng) for _ in range(self.count)])
+        self.chosen = self.random_dags()
         """The index of each parent set, as `[node, replica]`."""
-        self.set_probabilities: NDArray | None = None
-        """These decide the short lists."""
+        self.short_lists = lists.is_essential
+        """Whether each set is in the short lists, which most updates use."""
 
     @property
     def log_weights(self) -> NDArray[np.float64]:
         """The log weight of each replica's DAG."""
         return self.lists.logs[self.chosen].sum(axis=0) + self.lists.log_scale
+
+    def random_dags(self) -> NDArray[np.int32]:
+        rng = np.random.default_rng([self._seed, self._steps, 1])
+        return np.column_stack([self.lists.random_dag(rng) for _ in range(self.count)])
 
     def continued(self, run: Run, seed: int) -> "Replicas":
         """Returns a copy that goes on within another run, and leaves these replicas as they are."""
@@ -89,13 +94,13 @@ class Replicas:
         return other
 
     def sweeps(
-        self, affinities: Affinities, updates: int, power: float = 1.0, size: int = BLOCK_SIZE
+        self, affinities: Affinities, updates: int, size: int = BLOCK_SIZE, **options: Any
     ) -> Plan:
-        """Returns the plan of that many ordinary updates."""
+        """Returns the plan of that many updates, with the options of a `Phase`."""
 
         def plan(rng: np.random.Generator) -> Iterator[Phase]:
             for seeds in np.array_split(affinities.seeds(updates, rng), math.ceil(updates / 2048)):
-                yield Phase(affinities.grow(seeds, size, rng), power)
+                yield Phase(affinities.grow(seeds, size, rng), **options)
 
         return plan
 
@@ -105,7 +110,7 @@ class Replicas:
         `projection` is a sparse matrix `[row, set]`. By default it has a row for each edge.
         """
         lists, self._steps = self.lists, self._steps + 1
-        tiles, runs = lists.tiled(self.set_probabilities)
+        tiles, runs = lists.tiled(self.short_lists)
         projection = lists.incidence if projection is None else projection
 
         def task(chosen: NDArray, rng: np.random.Generator) -> tuple:
@@ -126,7 +131,7 @@ class Replicas:
         sums, weights, states = (np.concatenate(own, axis=-1) for own in by_replica)
         self.chosen, self.updates = states[-1], self.updates + updates[0]
         totals = np.append(weights.sum(axis=1), 1).clip(1e-300)[lists.node]
-        return Outcome(sums, weights, states[:-1], np.sum(of_sets, axis=0) / totals)
+        return Outcome(sums, weights, states, np.sum(of_sets, axis=0) / totals)
 
 
 class _Batch:
@@ -157,7 +162,8 @@ class _Batch:
     def follow(self, phase: Phase) -> Phase:
         nodes, weights = phase.blocks
         nodes = np.where(nodes < 0, np.int32(self._lists.dummy), nodes)
-        is_short = self._rng.random(len(nodes)) >= self._share_of_full
+        share = self._share_of_full if phase.share_of_full is None else phase.share_of_full
+        is_short = self._rng.random(len(nodes)) >= share
         first, tiles = (own[is_short[:, None].astype(int), nodes] for own in self._runs)
         schedule = kernel.Schedule(nodes, first, tiles, weights, is_short)
         work = tiles.sum(axis=1).mean() + _TILES_PER_UPDATE * 3.0 ** (nodes.shape[1] - BLOCK_SIZE)

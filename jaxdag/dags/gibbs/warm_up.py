@@ -1,27 +1,25 @@
 """Cools the replicas from their random starts, and learns which nodes belong in one block."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxdag._runtime import progress
 from jaxdag.dags.gibbs.agreement import Agreement
 from jaxdag.dags.gibbs.blocks import Affinities
 from jaxdag.dags.gibbs.lists import Lists
-from jaxdag.dags.gibbs.replicas import BLOCK_SIZE, Replicas
+from jaxdag.dags.gibbs.replicas import Outcome, Replicas
 
 _HOT_NATS = 8.0  # at the start, a typical node's sets differ by about this much
-_COOLING = 1.6
-_SWEEPS_PER_POWER = 2
+_COOLING = 2.0
+_BEHIND_NATS, _BEHIND_SPREADS = 10, 6
 
 
 def sweep_length(lists: Lists) -> int:
     """Returns the number of updates in which every node seeds a block."""
-    return max(2 * lists.size, 32)
-
-
-def block_size(step: int, agreement: Agreement | None) -> int:
-    return BLOCK_SIZE
+    return max(3 * lists.size // 2, 32)
 
 
 def learned(lists: Lists, agreement: Agreement) -> Affinities:
@@ -50,9 +48,8 @@ def cool(
 ) -> Affinities:
     """Runs that many updates at each power. Returns the affinities that it ends with."""
     for power in powers.tolist():
-        outcome = replicas.step(replicas.sweeps(affinities, updates, power))
+        outcome = replicas.step(replicas.sweeps(affinities, updates, power=power, share_of_full=0))
         affinities = learned(replicas.lists, Agreement.of([outcome], replicas.lists.children))
-        replicas.set_probabilities = outcome.of_sets
     return affinities
 
 
@@ -60,9 +57,36 @@ def rising(first: float, last: float) -> np.ndarray:
     return np.geomspace(first, last, 1 + math.ceil(math.log(last / first, _COOLING)))
 
 
-def warm_up(replicas: Replicas) -> Affinities:
+def cool_from_start(replicas: Replicas, sweeps: int = 1) -> Affinities:
     lists = replicas.lists
-    updates = _SWEEPS_PER_POWER * sweep_length(lists)
+    updates = sweeps * sweep_length(lists)
     powers = rising(first_power(lists), 1)
     progress.expect(replicas.count * updates * 2 * len(powers))  # about as much follows
     return cool(replicas, first_affinities(lists), powers, updates)
+
+
+def warm_up(replicas: Replicas) -> Affinities:
+    """Cools on the essential sets, and then finds the likely sets among all."""
+    lists, affinities = replicas.lists, cool_from_start(replicas)
+    outcome = replicas.step(replicas.sweeps(affinities, sweep_length(lists), share_of_full=1))
+    replicas.short_lists = lists.likely(outcome.of_sets)
+    return learned(lists, Agreement.of([outcome], lists.children))
+
+
+def stragglers(replicas: Replicas, window: Sequence[Outcome]) -> NDArray[np.bool_]:
+    """Marks the replicas that have stayed far below the best one, given how much they swing."""
+    logs = np.array([replicas.lists.logs[own.recorded[-1]].sum(axis=0) for own in window])
+    swing = np.median(logs.std(axis=0, ddof=1))
+    return logs.max(axis=0) < logs.mean(axis=0).max() - _BEHIND_NATS - _BEHIND_SPREADS * swing
+
+
+def restart(replicas: Replicas, is_restarted: NDArray[np.bool_], sweeps: int) -> None:
+    """Cools some replicas again from new random DAGs. None is ever copied from another."""
+    before = replicas.chosen
+    short_lists, replicas.short_lists = replicas.short_lists, replicas.lists.is_essential
+    replicas.chosen = replicas.random_dags()
+    cool_from_start(replicas, sweeps)
+    replicas.chosen, replicas.short_lists = (
+        np.where(is_restarted, replicas.chosen, before),
+        short_lists,
+    )

@@ -17,7 +17,7 @@ TILE, BLOCK = 4, np.array([[3, 0, 2]], np.int32)
 
 def updated(lists, chosen, is_short, rng):
     """One update of the block in each column of `chosen`."""
-    favoured = np.where(np.arange(lists.count) % 2, 0, 1 / 8)
+    favoured = np.arange(lists.count) % 2 == 0
     tiles, runs = lists.tiled(favoured)
     assert not tiles.is_short.all()
     first, length = (own[int(is_short)][BLOCK] for own in runs)
