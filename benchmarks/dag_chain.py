@@ -60,7 +60,7 @@ def gibby(table, arguments):
     with tempfile.TemporaryDirectory() as folder:
         io.write_scores(scores, path := Path(folder, "scores.jkl"))
         _, pilot = _run_gibby(arguments.program, path, 4, 1)
-        stride = max(round(4 * arguments.limit / (pilot * SNAPSHOTS)), 1)
+        stride = max(round(4 * arguments.limit / pilot), 1)
         runs = [_run_gibby(arguments.program, path, stride, seed) for seed in (2, 3)]
     gaps = abs(runs[0][0] - runs[1][0]).max(axis=(1, 2))
     seconds = np.mean([own for _, own in runs]) * np.arange(5, SNAPSHOTS + 1, 5) / SNAPSHOTS

@@ -1,4 +1,4 @@
-"""DAGs under modular weights, such as the posterior of a Bayesian network."""
+"""Counts and samples DAGs under modular weights, such as the posterior of a Bayesian network."""
 
 from jaxdag.dags.causal.averaging import effects
 from jaxdag.dags.causal.results import Effect, Effects

@@ -1,4 +1,4 @@
-"""Order-modular samples, with the weights that undo their bias (Talvitie's thesis, 2.1.2)."""
+"""Draws order-modular samples, with weights that undo their bias (Talvitie's thesis, 2.1.2)."""
 
 import numpy as np
 

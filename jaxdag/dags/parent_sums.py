@@ -1,4 +1,4 @@
-"""z_v(S): the total weight of the parent sets of v within S."""
+"""Computes z_v(S), the total weight of the parent sets of v within S, for all v and S."""
 
 import math
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class ParentSums:
 
     scores: Scores
     table: ExtendedFloat
-    """Flat; see `table_index`."""
+    """The sums in one flat array, with z_v(S) at `table_index(size, v, S)`."""
     log_scale: float
 
     @classmethod
@@ -95,7 +95,7 @@ def scaled_weights(scores: Scores, node: int) -> tuple[Array, ExtendedFloat]:
 
 
 def stages(scores: Scores, node: int) -> Iterator[ExtendedFloat]:
-    """One node's weights, and then their sums over the first 1, 2, ... of the other nodes.
+    """Yields one node's weights, and then their sums over the first 1, 2, ... other nodes.
 
     The mantissas are updated in place. The exponents are the final ones throughout.
     """

@@ -1,4 +1,4 @@
-"""How far computed log weights can be from the true ones. docs/dag-methods.md derives it."""
+"""Bounds how far computed log weights are from the true ones, as docs/dag-methods.md derives."""
 
 import math
 from collections.abc import Iterable
@@ -19,11 +19,11 @@ class ScoreError(NamedTuple):
 
     @classmethod
     def of_logarithms(cls, nodes: int) -> "ScoreError":
-        """For the logarithms of exact weights."""
+        """Returns the error of the logarithms of exact weights."""
         return cls(nodes * ROUNDING, LOG_ROUNDINGS * ROUNDING)
 
     def after_adding(self, largest: float, roundings: int) -> "ScoreError":
-        """After terms are added that took so many roundings, and sum to at most `largest`."""
+        """Adds terms that each took so many roundings, and that sum to at most `largest`."""
         if not largest:
             return self
         absolute = self.absolute + (self.relative + 1.01 * roundings * ROUNDING) * largest
@@ -31,7 +31,7 @@ class ScoreError(NamedTuple):
 
 
 def summation_roundings(terms: float) -> float:
-    """The most additions that one term goes through in NumPy's pairwise summation."""
+    """Bounds the additions that one term goes through in NumPy's pairwise summation."""
     return min(terms, 22 + math.log2(terms))
 
 

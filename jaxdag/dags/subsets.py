@@ -1,4 +1,4 @@
-"""Sets of nodes as bitmasks, and arrays that have an entry for each subset."""
+"""Works on arrays that have an entry for each subset of a few nodes, indexed by its bitmask."""
 
 import functools
 import itertools
@@ -17,7 +17,7 @@ Sets = NDArray[np.int64]
 
 
 def without(sets: Array, node: Array) -> Array:
-    """The sets, numbered among the subsets of all other nodes. They must not hold the node."""
+    """Numbers sets that do not hold the node among the subsets of all other nodes."""
     low = sets & ((1 << node) - 1)
     return low + ((sets - low) >> 1)
 
@@ -47,30 +47,30 @@ def within(nodes: int, most: int, size: int) -> Bitmasks:
 
 
 def by_size(size: int) -> list[Sets]:
-    """All subsets of `size` nodes, by their number of members."""
+    """Groups all subsets of `size` nodes by their number of members."""
     sizes = np.bitwise_count(np.arange(1 << size))
     return np.split(np.argsort(sizes, kind="stable"), np.bincount(sizes).cumsum()[:-1])
 
 
 def levels_downwards(size: int, length: int) -> Iterator[list[Sets]]:
-    """All proper subsets, the largest first, in chunks."""
+    """Yields the proper subsets of each size in chunks, the largest size first."""
     for group in reversed(by_size(size)[:-1]):
         yield [group[first : first + length] for first in range(0, len(group), length)]
 
 
 def downwards(size: int, length: int) -> Iterator[tuple[Sets, Sets]]:
-    """Those chunks, each with the nodes `outside` its sets."""
+    """Yields those chunks, each with the nodes `outside` its sets."""
     for sets in itertools.chain.from_iterable(levels_downwards(size, length)):
         yield sets, outside(sets, size)
 
 
 def outside(sets: Sets, size: int) -> Sets:
-    """`[nodes, sets]`, for sets that have equally many members."""
+    """Lists the nodes outside sets that have equally many members, as `[nodes, sets]`."""
     return members(~sets, size - int(sets[0]).bit_count())
 
 
 def members(sets: Sets, count: int) -> Sets:
-    """`[count, sets]`: the lowest `count` nodes of each set, in increasing order."""
+    """Lists the lowest `count` nodes of each set in increasing order, as `[count, sets]`."""
     if sets.dtype == object:
         return bitmasks.as_members(sets, int(sets.max()).bit_length()).T[:count]
     nodes = np.empty((count, len(sets)), np.int64)
@@ -81,7 +81,7 @@ def members(sets: Sets, count: int) -> Sets:
 
 
 def products(xp: ModuleType, factors: Array) -> Array:
-    """`[2 ** len(factors), ...]`: the product over each subset of the first axis."""
+    """Multiplies the factors in each subset of the first axis, as `[2 ** len(factors), ...]`."""
     return _combined(xp, factors, xp.multiply, 1)
 
 
@@ -103,9 +103,9 @@ def _combined(xp: ModuleType, items: Array, combine: Callable, neutral: int) -> 
 
 
 def evaluate(coefficients: Array, point: Array | None = None) -> Array:
-    """The sum over subsets S of coefficients[S] times the product of point[S], by Horner's rule.
+    """Sums coefficients[S] times the product of point[S] over all subsets S, by Horner's rule.
 
-    Without a point, the plain sum, taken in pairs so that rounding does not build up.
+    Without a point it takes the plain sum, in pairs so that rounding does not build up.
     """
     while (half := len(coefficients) // 2) > 0:
         upper = coefficients[half:]
@@ -116,7 +116,7 @@ def evaluate(coefficients: Array, point: Array | None = None) -> Array:
 
 
 def gradient(xp: ModuleType, coefficients: Array, point: Array | None = None) -> Array:
-    """The derivatives of `evaluate` by each coordinate, followed by its value."""
+    """Returns the derivatives of `evaluate` by each coordinate, followed by its value."""
     state = coefficients[None]
     while (half := state.shape[1] // 2) > 0:
         upper = state[:, half:]
@@ -126,7 +126,7 @@ def gradient(xp: ModuleType, coefficients: Array, point: Array | None = None) ->
 
 
 def pairs(bit: int, *tables: NDArray, width: int = 1) -> Iterator[list[NDArray]]:
-    """Views of each table at the sets without `bit` and at those with it, piece by piece.
+    """Yields views of each table at the sets without `bit` and at those with it, in pieces.
 
     Each set has `width` adjacent entries.
     """

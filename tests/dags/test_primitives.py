@@ -1,3 +1,5 @@
+import runpy
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -65,3 +67,9 @@ def test_no_dag_and_refusals():
 def test_the_kernel_for_small_scores_has_no_callback():
     program = jax.make_jaxpr(dags.kernel(dags.Scores.unit("abc"), 2))(jax.random.key(0))
     assert "callback" not in str(program)
+
+
+def test_the_example_recovers_its_weights(capsys):
+    with jax.numpy_dtype_promotion("standard"):
+        runpy.run_module("examples.fit_by_gradient")
+    assert float(capsys.readouterr().out.split()[-1]) < 0.15

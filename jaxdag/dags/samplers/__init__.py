@@ -1,1 +1,1 @@
-"""Each sampler draws a `Frame`, within which `parents.draw` then draws the parent sets."""
+"""Each sampler draws `ParentBounds`, within which `ParentSampler` then draws the parent sets."""

@@ -1,4 +1,4 @@
-"""Root layering after O(3^n) signed sums (Talvitie's thesis, section 4.2)."""
+"""Draws root layers after O(3^n) signed sums (Talvitie's thesis, section 4.2)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ class SignedLayers:
         return layers
 
     def _layers(self, sets: Sets, free: Sets) -> NDArray[np.float64]:
-        """`[subsets R, sets]`: the weight of the ways past each set whose roots are exactly R."""
+        """Weighs the DAGs outside each set whose roots are exactly R, as `[subsets R, sets]`."""
         onward = self._g.at(sets | subsets.sums(np, 1 << free))
         weights = layering.at_least(self._sums, sets, free, onward, self._g.exponent[sets])
         for bit in range(len(free)):

@@ -1,4 +1,4 @@
-"""Root layering: draws the roots, then the roots of the rest, and so on."""
+"""Draws the roots of a DAG, then the roots of the rest, and so on."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from jaxdag.dags.samplers.parents import UNBOUND, ParentBounds
 from jaxdag.dags.subsets import Sets
 
 NextLayer = Callable[[Sets, Sets, Sets, np.random.Generator], NDArray]
-"""From the placed sets, those before their last layers and their free nodes, to the next layers.
+"""Draws next layers, given the placed sets, those without their last layers, and the free nodes.
 
 A layer is numbered among the subsets of the free nodes, and 0 means a dead end.
 """
@@ -45,7 +45,7 @@ def draw_bounds(
 
 
 def escapes(sums: ParentSums, free: Sets, sets: Sets, before: Sets) -> NDArray[np.float64]:
-    """The chance that a node's parents within each set meet that set's last layer."""
+    """Returns the chance that a node's parents within each set meet that set's last layer."""
     z: ExtendedFloat = sums.at(free, sets)
     excluded = sums.at(free, np.maximum(before, 0)).in_unit(np, z.exponent)
     excluded *= before != UNBOUND
@@ -55,5 +55,5 @@ def escapes(sums: ParentSums, free: Sets, sets: Sets, before: Sets) -> NDArray[n
 def at_least(
     sums: ParentSums, sets: Sets, free: Sets, onward: ExtendedFloat, unit: NDArray
 ) -> NDArray:
-    """`[subsets R of the free nodes, sets]`: `onward` times the z of R's nodes, in `unit`."""
+    """Multiplies `onward` by the z of each subset R of the free nodes, as `[R, sets]` in `unit`."""
     return subsets.extended_products(np, sums.at(free, sets)).times(onward).in_unit(np, unit)

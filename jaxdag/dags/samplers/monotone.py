@@ -1,4 +1,4 @@
-"""Root layering after O(4^n) sums of positive terms (Talvitie's thesis, section 4.1)."""
+"""Draws root layers after O(4^n) sums of positive terms (Talvitie's thesis, section 4.1)."""
 
 import math
 
@@ -28,14 +28,14 @@ def seconds(size: int, samples: int) -> float:
 
 
 class MonotoneLayers:
-    """Each sample takes polynomial time."""
+    """Tabulates the weight that follows each set and last layer, so a sample is cheap."""
 
     def __init__(self, sums: ParentSums) -> None:
         size = sums.size
         self._sums, self._unit = sums, orders.units(sums)
         # A pair Q <= T is at the sum of these: its digits in base 3 are 2 in Q, and 1 in T - Q.
         self._ternary = subsets.sums(np, 3 ** np.arange(size))
-        # The weight of what follows T when its last layer is T - Q, in the unit of T.
+        # This holds the weight of what follows T when its last layer is T - Q, in the unit of T.
         self._onward = np.zeros(3**size)
         self._onward[self._ternary[-1] + self._ternary] = 1
         self._row = np.zeros(1 << size, np.int64)
@@ -76,7 +76,7 @@ class MonotoneLayers:
         return layers
 
     def _block(self, sets: Sets, before: Sets, free: Sets, layers: NDArray) -> NDArray:
-        """The weights of the layers that add low nodes to these, up to a factor for each set."""
+        """Weighs the layers that add low nodes to these, up to a factor for each set."""
         high = (layers >> np.arange(len(free))[:, None] & 1) << free
         low = free[:_LOW]
         onward = self._after(sets, high.sum(axis=0) | subsets.sums(np, 1 << low))

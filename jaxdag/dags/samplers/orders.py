@@ -19,7 +19,7 @@ _SETS_PER_CHUNK, _PREFIXES_PER_CHUNK = 1024, 8192
 
 
 def units(sums: ParentSums) -> NDArray[np.int64]:
-    """For each set, the binary exponent of about the heaviest way to place the other nodes."""
+    """Returns, for each set, the binary exponent of the heaviest order of the other nodes."""
     unit = np.zeros(1 << sums.size, np.int64)
     for sets, free in subsets.downwards(sums.size, 8 * _SETS_PER_CHUNK):
         exponents = sums.table.exponent[table_index(sums.size, free, sets)]
@@ -29,14 +29,14 @@ def units(sums: ParentSums) -> NDArray[np.int64]:
 
 
 class _Prefixes(NamedTuple):
-    """Different beginnings of orders, each shared by some tries."""
+    """Distinct prefixes of orders, each of which some tries share."""
 
     tries: NDArray
     placed: NDArray
     total: NDArray
     """The weight of the proposals that go on from here."""
     within: NDArray
-    """As in a `ParentBounds`, and `UNBOUND` for the nodes to come."""
+    """It is that of `ParentBounds`, with `UNBOUND` for the nodes to come."""
     beyond: NDArray
 
 
@@ -50,7 +50,7 @@ class RestrictedOrders:
     def __init__(self, sums: ParentSums) -> None:
         self._sums, self._unit = sums, units(sums)
         self._rank = self._ranks()
-        # At (u, S): the weight of what follows S + u, when u came last; in the unit of S + u.
+        # Entry (u, S) weighs what follows S + u when u came last, in the unit of S + u.
         self._onward = np.ones(len(sums.table.mantissa))
         progress.expect(1 << sums.size)
         for chunks in subsets.levels_downwards(sums.size, _SETS_PER_CHUNK):
@@ -61,7 +61,7 @@ class RestrictedOrders:
 
     @property
     def log_scaled_proposals(self) -> float:
-        """At least the normalising constant; their quotient is the expected number of tries."""
+        """The total weight of the proposals. Divided by Z, it is the expected number of tries."""
         return ExtendedFloat(self._total, self._unit[0]).log()
 
     def attempt(
@@ -88,7 +88,7 @@ class RestrictedOrders:
                 pending.append(_Prefixes(*(part[chunk] for part in longer)))
 
     def _ranks(self) -> NDArray[np.int8]:
-        """Along a heavy order, since the DAGs that it fits are never rejected."""
+        """Ranks the nodes along a heavy order, since the DAGs that it fits are never rejected."""
         size, placed = self._sums.size, np.zeros(1, np.int64)
         rank = np.zeros(size, np.int8)
         for position in range(size):
@@ -100,7 +100,7 @@ class RestrictedOrders:
         return rank
 
     def _next(self, sets: Sets, free: Sets) -> tuple[NDArray[np.float64], ExtendedFloat]:
-        """`[free nodes, sets]`: the weight of placing each next with any parents, and its z."""
+        """Returns the weight of placing each free node next and its z, as `[nodes, sets]`."""
         indices = table_index(self._sums.size, free, sets)
         z = self._sums.table.at(indices)
         onward = ExtendedFloat(self._onward[indices], self._unit[sets | 1 << free])

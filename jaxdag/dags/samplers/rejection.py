@@ -15,7 +15,7 @@ _MOST_TRIES = 2**50
 def draw_bounds(
     orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator
 ) -> ParentBounds | None:
-    """None if they would take over `patience` seconds. That forecast does not read the clock."""
+    """Returns None if a forecast, which does not read the clock, is over `patience` seconds."""
     rate = _acceptance_rate(orders, samples, patience, rng)
     if rate is None:
         return None
@@ -42,7 +42,7 @@ def draw_bounds(
 def _acceptance_rate(
     orders: RestrictedOrders, samples: int, patience: float, rng: np.random.Generator
 ) -> float | None:
-    """From a pilot. Its samples are dropped, since keeping them would favour the cheap ones."""
+    """Runs a pilot. Its samples are dropped, since keeping them would favour the cheap ones."""
     tries, spent, wanted = _FEWEST_TRIES, 0.0, min(samples, _PILOT_SAMPLES) or 1
     while tries <= _MOST_TRIES:
         seconds, accepted = 0.0, 0

@@ -1,4 +1,4 @@
-"""The kernel for g(T): the total weight of the ways to give all nodes outside T their parents."""
+"""Computes g(T), the total weight of the ways to give all nodes outside T their parents."""
 
 from types import ModuleType
 from typing import NamedTuple
@@ -12,11 +12,11 @@ from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 
 class BackwardState(NamedTuple):
-    """The last two are None unless the gradient is wanted."""
+    """The tables, as `[outer set, slot]`. The last two are None unless the gradient is wanted."""
 
     g: ExtendedFloat
     sole_root: Array
-    """Laid out like z: the share of g(T) in which v is the only root outside T."""
+    """The share of g(T) in which v is the only root outside T. It is flat, like z."""
     spread: Array
     """The absolute terms of the matrix products at T, times their lengths, over g(T)."""
 
@@ -25,18 +25,18 @@ class _Roots(NamedTuple):
     """The ways in which some outer nodes are roots, over 2 ** `unit`."""
 
     exactly: Array
-    """`[batch, slots, high subsets, low subsets]`, by the set of outer roots."""
+    """The weight for each set of outer roots, as `[batch, slots, high subsets, low subsets]`."""
     total: tuple[Array, Array]
     unit: Array
 
 
-def ways_past(
+def from_larger_sets(
     xp: ModuleType, layout: Layout, z: ExtendedFloat, tables: BackwardState, batch: Batch, _: None
 ) -> tuple:
-    """The first stage: what the rows of all larger outer sets contribute to the batch."""
+    """The first stage finds what the rows of all larger outer sets contribute to the batch."""
     sums, has_gradient = terms.outer_sums(layout, batch, z), tables.sole_root is not None
     roots = _outer_roots(xp, batch, sums, tables.g)
-    # [derivatives and value, batch, pairs T <= U]
+    # The shape is [derivatives and value, batch, pairs T <= U].
     blocked = xp.concatenate(
         [_blocked(xp, roots, sums, pairs, has_gradient) for pairs in layout.pairs], axis=-1
     )
@@ -51,7 +51,7 @@ def recurrence(
     batch: Batch,
     earlier: tuple,
 ) -> tuple:
-    """The second stage: the rows of the batch, from the largest inner set down."""
+    """The second stage fills the rows of the batch, from the largest inner set down."""
     roots, blocked = earlier
     shape, is_last_row = roots.unit.shape, batch.rows == (1 << layout.outer) - 1
     rootless, rescale, unit = xp.zeros(shape), xp.zeros(shape), xp.full(shape, ZERO_EXPONENT)
@@ -92,7 +92,7 @@ def inner_shares(
     batch: Batch,
     earlier: tuple,
 ) -> tuple:
-    """The third stage: the entries of `sole_root` for inner nodes, with their indices."""
+    """The third stage finds the entries of `sole_root` for inner nodes, with their indices."""
     rows, for_gradient = earlier
     if for_gradient is None:
         return rows, None, []
@@ -117,7 +117,7 @@ def outer_shares(
     batch: Batch,
     earlier: tuple,
 ) -> tuple:
-    """The last stage: those for outer nodes, and `spread`."""
+    """The last stage finds those for outer nodes, and `spread`."""
     rows, for_gradient, writes = earlier
     if for_gradient is None:
         return rows, writes, None
@@ -138,7 +138,7 @@ def outer_shares(
     return rows, writes, xp.concatenate(spreads, axis=1) / whole
 
 
-STAGES = (ways_past, recurrence, inner_shares, outer_shares)
+STAGES = (from_larger_sets, recurrence, inner_shares, outer_shares)
 
 
 def store(tables: BackwardState, batch: Batch, result: tuple) -> BackwardState:
@@ -177,7 +177,7 @@ def _outer_roots(xp: ModuleType, batch: Batch, sums: ExtendedFloat, g: ExtendedF
 def _blocked(
     xp: ModuleType, roots: _Roots, sums: ExtendedFloat, pairs: Pairs, has_gradient: bool
 ) -> Array:
-    """For T <= U, the ways past U in which there are outer roots, each with a parent outside T."""
+    """Weighs the DAGs outside U that have outer roots, each with a parent in U but outside T."""
     escapes, exactly = terms.escapes(xp, sums, pairs), roots.exactly[:, pairs.slots]
     low, high = escapes[: low_nodes(len(escapes))], escapes[low_nodes(len(escapes)) :]
 

@@ -1,4 +1,4 @@
-"""The kernel for h(T), the total weight of the DAGs on T. It is the transpose of `backward`.
+"""Computes h(T), the total weight of the DAGs on T. It is the transpose of `backward`.
 
 h(T) is held times 2 ** (exponent of g(T)) / Z. Times the mantissa of g(T), that is the
 probability that no edge enters T, so it needs no exponent of its own.
@@ -16,8 +16,10 @@ from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 
 class ForwardState(NamedTuple):
+    """The first two fields are `[outer set, slot]`, and the others are scalars."""
+
     sinkless: tuple[Array, Array]
-    """In two parts: the DAGs on each set that have no inner sink, as far as summed up."""
+    """The weight so far of the DAGs on each set that have no inner sink, in two parts."""
     h: Array
     outer_terms: Array
     """The absolute terms that reached `sinkless`, times their roundings in both passes, over Z."""
@@ -33,7 +35,7 @@ def recurrence(
     batch: Batch,
     _: None,
 ) -> tuple:
-    """The first stage: the rows of the batch, from the smallest inner set up."""
+    """The first stage fills the rows of the batch, from the smallest inner set up."""
     z, g = fixed
     own = g.at(batch.rows)
     unit = xp.where(own.mantissa > 0, own.exponent, 0)
@@ -66,7 +68,7 @@ def push(
     batch: Batch,
     earlier: tuple,
 ) -> tuple:
-    """The second stage: what the batch adds to the rows of larger outer sets."""
+    """The second stage finds what the batch adds to the rows of larger outer sets."""
     (z, g), (h, unit, sinkless, by_level, largest) = fixed, earlier
     sums = terms.outer_sums(layout, batch, z)
     escaping = terms.assign(_escaping(xp, layout, sums, by_level), (..., 0, 0), sinkless)
@@ -99,7 +101,7 @@ STAGES = (recurrence, push)
 
 
 def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, by_level: list[Array]) -> Array:
-    """`[batch, slots, high subsets, low subsets]`: the terms, by the outer nodes that escape."""
+    """Sums the terms by their outer nodes with a new parent, as `[batch, slots, high, low]`."""
     low = low_nodes(len(sums.mantissa))
 
     def summed(pairs: Pairs, signed: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The normalising constant of whole weights, exactly, from its residues modulo primes."""
+"""Finds the exact normalising constant of whole weights from its residues modulo primes."""
 
 import math
 from functools import partial
@@ -36,7 +36,7 @@ def _primes_needed(log_total: float) -> int:
 
 
 def _residue(scores: Scores, prime: int) -> int:
-    """g(T) = -sum over nonempty S of g(T + S) * product of -z_v(T), with inner sets as matrices."""
+    """Solves g(T) = -sum over nonempty S of g(T + S) * product of -z_v(T), by matrix products."""
 
     def reduced(values: NDArray) -> NDArray:
         return values - np.rint(values / prime) * prime
@@ -60,7 +60,7 @@ def _residue(scores: Scores, prime: int) -> int:
             )
             weights = products(minus_z[table_index(size, free[..., None] + inner, sets)])
             later = g[rows + subsets.sums(np, 1 << free)]
-            # [row, T, U]: the sum over the nonempty sets of outer nodes
+            # This sums over the nonempty sets of outer nodes, as [row, T, U].
             ahead: Any = sum(
                 reduced(
                     weights[i : i + _TERMS].transpose(1, 2, 0)

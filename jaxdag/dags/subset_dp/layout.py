@@ -1,4 +1,4 @@
-"""Index tables for the pairs T <= U of sets of inner nodes."""
+"""Builds the index tables for the pairs T <= U of sets of inner nodes."""
 
 import functools
 import itertools
@@ -14,19 +14,19 @@ from jaxdag.dags.subsets import Sets
 
 
 class Level(NamedTuple):
-    """The inner sets of one size. A set's slot is its place in the order by size."""
+    """The inner sets of one size. A set's slot is its position in the order by size."""
 
     slots: slice
     free: Sets
-    """`[nodes, sets]`: the inner nodes outside each set."""
+    """The inner nodes outside each set, as `[nodes, sets]`."""
     below: Sets
-    """`[sets, subsets]`: the slots of the subsets, the set itself last."""
+    """The slots of the subsets, as `[sets, subsets]`. The set itself comes last."""
     above: Sets
-    """`[supersets, sets]`: the slots of the supersets, the set itself first."""
+    """The slots of the supersets, as `[supersets, sets]`. The set itself comes first."""
     below_pairs: Sets
-    """Like `below`: the indices of those pairs among all levels' `above`."""
+    """The index of each pair in `below` among all levels' `above`."""
     above_pairs: Sets
-    """Like `above`: the indices of those pairs among all of `Layout.pairs`."""
+    """The index of each pair in `above` among all of `Layout.pairs`."""
 
 
 class Pairs(NamedTuple):
@@ -34,7 +34,7 @@ class Pairs(NamedTuple):
 
     slots: slice | Sets
     below: Sets
-    """`[sets, subsets]`: the slots of the subsets."""
+    """The slots of the subsets, as `[sets, subsets]`."""
     indices: Sets | None
     """The indices of those pairs among all levels' `below`, or None for a whole level."""
 
@@ -55,7 +55,7 @@ class Layout(NamedTuple):
         return self.inner + self.outer
 
     def in_mask_order(self, table: NDArray) -> NDArray:
-        """Flat, with each set's entry at its bitmask."""
+        """Flattens a table, with each set's entry at its bitmask."""
         return table.take(np.argsort(self.sets), axis=1).ravel()
 
 
@@ -63,11 +63,11 @@ class Batch(NamedTuple):
     """Sets of outer nodes of one size, numbered from the first outer node."""
 
     rows: Array
-    """`[sets]`."""
+    """Their bitmasks, as `[sets]`."""
     free: Array
-    """`[nodes, sets]`: the outer nodes outside each set."""
+    """The outer nodes outside each set, as `[nodes, sets]`."""
     is_real: Array
-    """Like `free`. False for padding."""
+    """It has the shape of `free`, and is false for padding."""
 
 
 def inner_nodes(size: int) -> int:
@@ -75,7 +75,7 @@ def inner_nodes(size: int) -> int:
 
 
 def low_nodes(free: int) -> int:
-    """The free outer nodes that a matrix product sums over; a longer sum would round more."""
+    """Returns how many free outer nodes a matrix product sums over. More would round more."""
     return min(free // 2, 6)
 
 

@@ -24,13 +24,13 @@ _COMPILATIONS = 6  # of a pass, in units of a usual program
 
 
 def cost(layout: Layout, has_gradient: bool, table_bytes: float) -> Cost:
-    """The forecast by which the sums go to the CPU or to an accelerator."""
+    """Returns the forecast by which the sums go to the CPU or to an accelerator."""
     passes = 3.3 if has_gradient else 1
     return Cost(_SECONDS_PER_CELL * work(layout) * passes, 0, _COMPILATIONS * passes, table_bytes)
 
 
 def work(layout: Layout) -> int:
-    """What one pass reports as its progress."""
+    """Returns what one pass reports as its progress."""
     return sum(_cells(layout, layout.outer - row.bit_count()) for row in range(1 << layout.outer))
 
 
@@ -43,7 +43,7 @@ def run(
     backwards: bool,
     device: Device,
 ) -> Any:
-    """The tables after `kernel.STAGES` and `kernel.store` on every batch.
+    """Applies `kernel.STAGES` and `kernel.store` to every batch, and returns the tables.
 
     A CPU uses NumPy, which saves compiling. An accelerator keeps the tables that it returns.
     """
@@ -68,7 +68,7 @@ def run(
 
 
 def compiled_shapes(layout: Layout, device: Device) -> list[tuple[int, int]]:
-    """For each size of outer set, the free nodes and length of its batches: one of three shapes."""
+    """Gives each size of outer set one of three shapes: its free nodes and its batches' length."""
     stride, shapes = layout.outer // 4 + 1, []
     cells = min(8 * device.cells, SHARE_FOR_BATCHES * device.memory / _BYTES_PER_CELL)
     for taken in range(layout.outer + 1):
@@ -80,7 +80,7 @@ def compiled_shapes(layout: Layout, device: Device) -> list[tuple[int, int]]:
 
 @functools.cache
 def programs(kernel: ModuleType, size: int, inner: int) -> list[Callable]:
-    """Each stage on its own, since the time to compile one program grows fast with its length."""
+    """Compiles each stage on its own, since the time to compile grows fast with the length."""
     import jax.numpy as jnp
 
     from jaxdag._runtime.compiling import compiled
@@ -116,7 +116,7 @@ def _run_compiled(
 
 
 def _cells(layout: Layout, free: int) -> int:
-    """The entries of the largest arrays that one set needs."""
+    """Counts the entries of the largest arrays that one set needs."""
     return (3**layout.inner << (free - low_nodes(free))) // 2 + (2 << layout.inner << free)
 
 
@@ -127,7 +127,7 @@ def _batches(layout: Layout, rows: subsets.Sets, free: int, length: int) -> Iter
 
 
 def _padded(layout: Layout, batch: Batch, slots: int, length: int) -> Batch:
-    """With nodes that weigh nothing, and rows past the end of the tables."""
+    """Adds nodes that weigh nothing, and rows past the end of the tables."""
     more = [(0, slots - len(batch.free)), (0, length - len(batch.rows))]
     rows = np.pad(batch.rows, more[1], constant_values=1 << layout.outer)
     return Batch(rows, np.pad(batch.free, more), np.pad(batch.is_real, more))

@@ -1,4 +1,4 @@
-"""The factors that the backward and the forward kernel share."""
+"""Computes the factors that the backward and the forward kernel share."""
 
 from collections.abc import Callable
 from types import ModuleType
@@ -13,13 +13,13 @@ from jaxdag.dags.subset_dp.layout import Batch, Layout, Level, Pairs, low_nodes
 
 
 def outer_indices(layout: Layout, batch: Batch) -> Array:
-    """`[free nodes, batch, slots]`, into the table of z."""
+    """Returns the indices in the table of z, as `[free nodes, batch, slots]`."""
     sets = batch.rows[:, None] << layout.inner | layout.sets
     return table_index(layout.size, batch.free[..., None] + layout.inner, sets)
 
 
 def inner_indices(layout: Layout, batch: Batch, level: Level) -> Array:
-    """`[free nodes, batch, sets of the level]`, into the table of z."""
+    """Returns the indices in the table of z, as `[free nodes, batch, sets of the level]`."""
     sets = batch.rows[:, None] << layout.inner | layout.sets[level.slots]
     return table_index(layout.size, level.free[:, None], sets)
 
@@ -30,14 +30,14 @@ def outer_sums(layout: Layout, batch: Batch, z: ExtendedFloat) -> ExtendedFloat:
 
 
 def later_rows(xp: ModuleType, batch: Batch) -> Array:
-    """`[subsets of the free nodes, batch]`."""
+    """Returns the rows of all supersets, as `[subsets of the free nodes, batch]`."""
     return batch.rows + subsets.sums(xp, batch.is_real << batch.free)
 
 
 def inner_products(
     xp: ModuleType, layout: Layout, batch: Batch, z: ExtendedFloat
 ) -> Callable[[Level], ExtendedFloat]:
-    """For a level, `[batch, supersets U, sets T]`: the product of -z_v(T) over v in U - T."""
+    """For a level, multiplies -z_v(T) over v in U - T, as `[batch, supersets U, sets T]`."""
 
     def by_doubling(level: Level) -> ExtendedFloat:
         sums = z.at(inner_indices(layout, batch, level))
@@ -73,7 +73,7 @@ def inner_products(
 
 
 def escapes(xp: ModuleType, sums: ExtendedFloat, pairs: Pairs) -> Array:
-    """`[free nodes, batch, sets U, subsets T]`: 1 - z_v(T) / z_v(U)."""
+    """Returns 1 - z_v(T) / z_v(U), as `[free nodes, batch, sets U, subsets T]`."""
     whole = sums.at((..., pairs.slots, None))
     part = sums.map(lambda table: xp.take(table, pairs.below, axis=-1))
     rest = whole.mantissa - part.in_unit(xp, whole.exponent)
@@ -82,7 +82,7 @@ def escapes(xp: ModuleType, sums: ExtendedFloat, pairs: Pairs) -> Array:
 
 
 def two_parts(values: Array, ceiling: Array) -> tuple[Array, Array]:
-    """A part whose sums are exact while they stay within `ceiling`, and the small remainder."""
+    """Splits values into a part whose sums are exact up to `ceiling`, and a small remainder."""
     shift = 4 * ceiling
     coarse = values + shift
     if not isinstance(coarse, np.ndarray):
@@ -94,12 +94,12 @@ def two_parts(values: Array, ceiling: Array) -> tuple[Array, Array]:
 
 
 def halves_of(free: int) -> tuple[int, int]:
-    """The numbers of subsets of the high and of the low free nodes."""
+    """Returns the numbers of subsets of the high and of the low free nodes."""
     return 1 << (free - low_nodes(free)), 1 << low_nodes(free)
 
 
 def assign(table: Array, index: Any, values: Array) -> Array:
-    """In place for NumPy. JAX drops what is out of range, which padding makes use of."""
+    """Writes in place for NumPy. JAX drops what is out of range, which padding makes use of."""
     if isinstance(table, np.ndarray):
         table[index] = values
         return table

@@ -1,4 +1,4 @@
-"""The normalising constant and the edge probabilities, with bounds on their rounding."""
+"""Computes the normalising constant and the edge probabilities, with bounds on their rounding."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -25,12 +25,12 @@ _ALWAYS_IN_NUMPY = 1.0  # seconds; a shorter job could not repay any compilation
 
 @dataclass(frozen=True)
 class Totals:
-    """What the backward pass leaves. The weights must allow some DAG."""
+    """The tables that the backward pass leaves. The weights must allow some DAG."""
 
     sums: ParentSums
     layout: Layout
     tables: backward.BackwardState
-    """On the device, like `z`."""
+    """They stay on the device, as `z` does."""
     z: ExtendedFloat
     device: Device
     log_scaled_total: float
@@ -157,5 +157,5 @@ def _arrays_on(device: Device) -> Iterator[ModuleType]:
 
 
 def _inner_roundings(layout: Layout) -> int:
-    """The most that one term of a sum over inner nodes goes through, matrix products aside."""
+    """Bounds the roundings of one term of a sum over inner nodes, matrix products aside."""
     return 3 * layout.outer + (layout.outer - low_nodes(layout.outer)) + 2 * layout.inner + 4

@@ -1,1 +1,1 @@
-"""Weights that depend only on the number of parents (Talvitie's thesis, section 4.3)."""
+"""Handles weights that depend only on the number of parents (Talvitie's thesis, section 4.3)."""

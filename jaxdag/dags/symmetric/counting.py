@@ -1,4 +1,4 @@
-"""Counts and edge probabilities under symmetric weights."""
+"""Computes counts and edge probabilities under symmetric weights."""
 
 import math
 from typing import Any
@@ -50,7 +50,7 @@ def marginals(weights: Symmetric) -> Marginals:
 
 
 def _as_fractions(weights: Symmetric) -> tuple[list[int], int]:
-    """Numerators over one denominator."""
+    """Returns the weights as numerators over one denominator."""
     if weights.integers is not None:
         return weights.integers, 1
     if abs(weights.log_weights[weights.log_weights > -math.inf]).max() > 700:
@@ -74,10 +74,10 @@ def _seconds(weights: Symmetric, whole: list[int]) -> float:
 
 
 def _exact(weights: Symmetric, whole: list[int]) -> int:
-    """Robinson's recurrence on the sinks; with `edges`, on polynomials whose powers count edges."""
+    """Runs Robinson's recurrence on the sinks, on polynomials if the edges are counted."""
     edges = weights.edges
     total: Any = 1 if edges is None else np.array([1] + [0] * edges, object)
-    # For each t: the ways to take t of the nodes so far as a DAG, and the others as its sinks.
+    # Term t counts the ways to take t of the nodes so far as a DAG, and the others as sinks.
     terms: list[Any] = []
     factors: list[Any] = []
     progress.expect(weights.nodes**2 // 2)

@@ -1,4 +1,4 @@
-"""The recurrence over the sizes of root layers. Nodes are numbered layer after layer.
+"""Runs the recurrence over the sizes of root layers. Nodes are numbered layer after layer.
 
 docs/dag-methods.md derives the bounds on its rounding.
 """
@@ -23,26 +23,26 @@ _MOST_NATS = 1e14  # of all nodes together; binary exponents stay exact in float
 
 @dataclass(frozen=True)
 class LastParents:
-    """By the place s of a node's last parent."""
+    """Describes a node's parent sets by the position s of their last member."""
 
     weight: ExtendedFloat
     """The total of the parent sets that end at s."""
     mean: NDArray[np.float64]
     """Their mean size."""
     cumulative: NDArray[np.float64] | None
-    """`[s, size - 1]`: running sums of their weights. None if all parent sets weigh the same."""
+    """The running sums of their weights, as `[s, size - 1]`, or None if all weigh the same."""
 
     @classmethod
     def of(cls, nodes: int, log2_weights: NDArray[np.float64]) -> Self:
-        places, sizes = np.arange(nodes), max(len(log2_weights) - 1, 1)
+        positions, sizes = np.arange(nodes), max(len(log2_weights) - 1, 1)
         if len(log2_weights) == nodes and not log2_weights.any():
-            return cls(ExtendedFloat(np.full(nodes, 0.5), places + 1), 1 + places / 2, None)
+            return cls(ExtendedFloat(np.full(nodes, 0.5), positions + 1), 1 + positions / 2, None)
         if nodes * sizes > _MOST_CELLS:
             raise TooLargeError(f"nodes times the most parents may be {_MOST_CELLS:.0e}")
         terms, binomial = ExtendedFloat.zeros((sizes, nodes)), ExtendedFloat.of(np, np.ones(nodes))
         for others, log in enumerate(log2_weights[1:]):
             terms.put(others, binomial.times(ExtendedFloat.of_log2(log)))
-            factor = np.maximum(places - others, 0) / (others + 1)
+            factor = np.maximum(positions - others, 0) / (others + 1)
             binomial = ExtendedFloat.of(np, binomial.mantissa * factor, binomial.exponent)
         unit = terms.exponent.max(axis=0)
         plain = terms.in_unit(np, unit).T
@@ -52,7 +52,7 @@ class LastParents:
 
 
 def largest_finite(logs: NDArray[np.float64]) -> float:
-    """The largest absolute value."""
+    """Returns the largest absolute value, with -inf left out."""
     return float(abs(logs[logs > -math.inf]).max(initial=0))
 
 
@@ -119,7 +119,7 @@ class Layers:
         return 3 * self.nodes * (2 * self.width + sizes) * ROUNDING + 2 * _NEGLIGIBLE
 
     def next_sizes(self, placed: NDArray, last: NDArray, most: int) -> tuple[NDArray, NDArray]:
-        """`[states, size - 1]`: the weights of the next layer's sizes, and their binary exponent.
+        """Weighs the next layer's sizes, as `[states, size - 1]` with a binary exponent for each.
 
         `last` is the size of the last layer, or 0 for none.
         """
@@ -134,7 +134,7 @@ class Layers:
         return weights, unit.astype(np.int64)
 
     def _running_totals(self) -> ExtendedFloat:
-        """z(t): all parent sets within the first t nodes. A root weighs 1."""
+        """Returns z(t), the weight of all parent sets within the first t nodes. A root weighs 1."""
         mantissas, exponents = [0.5], [1]
         for mantissa, exponent in zip(*(p.tolist() for p in self.last_parents.weight), strict=True):
             unit = max(exponent, exponents[-1])
@@ -146,33 +146,33 @@ class Layers:
 
     def _fill(self) -> None:
         nodes, width, z = self.nodes, self.width, self._z
-        places = np.arange(nodes + 1)
-        work = np.minimum(places, width) * np.minimum(nodes - places, width)
+        positions = np.arange(nodes + 1)
+        work = np.minimum(positions, width) * np.minimum(nodes - positions, width)
         if work.sum() > _MOST_TERMS or nodes * width > _MOST_CELLS:
             raise TooLargeError("sparse DAGs take cubic time, and at most about 5,000 nodes")
         progress.expect(int(work.sum()))
 
-        # [t, r]: the share of z(t) that has a parent among the last r nodes, or 1 for r = 0.
+        # reach[t, r] is the share of z(t) with a parent among the last r nodes, or 1 for r = 0.
         # For r > 0 it has a binary exponent for each t, since it may be too small for a float.
-        back = places[:, None] - np.arange(1, width + 1)
+        back = positions[:, None] - np.arange(1, width + 1)
         ending = self.last_parents.weight.at(back.clip(0))
         exponent = np.where(back >= 0, ending.exponent, ZERO_EXPONENT)
-        nearest = self.last_parents.weight.at((places - 1).clip(0))
-        is_reached = (places > 0) & (nearest.mantissa > 0)
-        self._reach_exponent = np.where(is_reached, nearest.exponent - z.exponent[places], 0)
-        whole = ExtendedFloat(z.mantissa[places], z.exponent[places] + self._reach_exponent)
+        nearest = self.last_parents.weight.at((positions - 1).clip(0))
+        is_reached = (positions > 0) & (nearest.mantissa > 0)
+        self._reach_exponent = np.where(is_reached, nearest.exponent - z.exponent[positions], 0)
+        whole = ExtendedFloat(z.mantissa[positions], z.exponent[positions] + self._reach_exponent)
         shares = ExtendedFloat(ending.mantissa, exponent).over(np, whole.at((..., None)))
         self.reach = np.column_stack([np.ones(nodes + 1), shares.cumsum(axis=1)])
         parents = np.zeros(self.reach.shape)
         parents[:, 1:] = (shares * self.last_parents.mean[back.clip(0)]).cumsum(axis=1)
         parents /= divisor(np, self.reach)
 
-        # [t, size - 1]: z(t) ** size / size!, and later times what follows such a layer.
+        # Entry [t, size - 1] is z(t) ** size / size!, and later times what follows such a layer.
         sizes = np.arange(1, width + 2)
         factorials = np.array([math.lgamma(size + 1) for size in sizes]) / math.log(2)
         powers = ExtendedFloat.of_log2(np.log2(z.mantissa)[:, None] * sizes - factorials)
         powers.exponent[...] += z.exponent[:, None] * sizes
-        # [t, r]: the weight of what follows t nodes that end in a layer of r, over (nodes - t)!.
+        # Entry [t, r] weighs what follows t nodes that end in a layer of r, over (nodes - t)!.
         self._base, self._onward = (
             ExtendedFloat.zeros((nodes, width)),
             ExtendedFloat.zeros(self.reach.shape),
@@ -180,7 +180,7 @@ class Layers:
         self._onward.put(nodes, ExtendedFloat(0.5, 1))
         self._edges = np.zeros(self.reach.shape)
         for placed in reversed(range(nodes)):
-            most, last = min(width, nodes - placed), places[: min(width, placed) + 1]
+            most, last = min(width, nodes - placed), positions[: min(width, placed) + 1]
             after = (placed + sizes[:most], sizes[:most])
             own = (placed, slice(most))
             self._base.put(own, powers.at(own).times(self._onward.at(after)))

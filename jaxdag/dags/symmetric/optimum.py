@@ -1,4 +1,4 @@
-"""A heaviest DAG under symmetric weights."""
+"""Finds a heaviest DAG under symmetric weights."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Samples under symmetric weights: layer sizes, then numbers of parents, then the parents."""
+"""Under symmetric weights, draws the layers' sizes, the numbers of parents, and the parents."""
 
 import math
 from typing import NamedTuple
@@ -22,12 +22,12 @@ _FEWEST_HITS, _LOG_RISK = 12, -50 * math.log(2)  # for a lower bound on the chan
 
 
 class _Outline(NamedTuple):
-    """All are `[samples, places]`."""
+    """A DAG before its nodes are labelled. Both fields are `[samples, positions]`."""
 
     last_parent: NDArray[np.int64]
-    """Its place, or -1 for a root."""
+    """The position of the node's last parent, or -1 for a root."""
     parents: NDArray[np.int64]
-    """Their number; left 0 if all parent sets weigh the same and the edges are free."""
+    """The number of parents. It stays 0 if all parent sets weigh the same and edges are free."""
 
 
 class SymmetricSampler:
@@ -50,8 +50,8 @@ class SymmetricSampler:
 
         def fill(chunk: NDArray[np.uint8], rng: np.random.Generator) -> float:
             outline, least_rate = self._outlines(len(chunk), length, rng)
-            places = np.broadcast_to(np.arange(self._nodes), outline.parents.shape)
-            labels = rng.permuted(places, axis=1)
+            positions = np.broadcast_to(np.arange(self._nodes), outline.parents.shape)
+            labels = rng.permuted(positions, axis=1)
             if self._layers.last_parents.cumulative is None:
                 _fill_at_random(chunk, labels, outline.last_parent, rng)
             else:
@@ -114,7 +114,7 @@ class SymmetricSampler:
 
 
 def _tilted(weights: Symmetric) -> Layers:
-    """With a factor on each edge that makes the wanted number usual. Any factor would be right."""
+    """Puts a factor on each edge that makes the wanted number usual. Any factor would be right."""
     most, sizes = weights.most_edges, np.arange(len(weights.log_weights))
     logs = weights.log_weights - weights.log_weights[0]
     wanted = min(max(weights.edges or 0, 0.3), most - 0.3)
@@ -172,14 +172,14 @@ def _fill_by_number(
     row = (first + labels.ravel()[order]) * drawn.shape[2]
     octet, bit = _bits(labels.ravel())
 
-    def add(places: NDArray) -> None:
-        cells = first[: len(places)] + places
-        flat[row[: len(places)] + octet[cells]] |= bit[cells]
+    def add(positions: NDArray) -> None:
+        cells = first[: len(positions)] + positions
+        flat[row[: len(positions)] + octet[cells]] |= bit[cells]
 
     add(last[: np.count_nonzero(counts)])
     for left in range(counts[0] - 1, 0, -1):
         active = np.searchsorted(-counts, -left)
         top = last[:active] - left
-        places = rng.integers(top + 1)
-        cells = first[:active] + places
-        add(np.where(flat[row[:active] + octet[cells]] & bit[cells], top, places))
+        positions = rng.integers(top + 1)
+        cells = first[:active] + positions
+        add(np.where(flat[row[:active] + octet[cells]] & bit[cells], top, positions))

@@ -1,4 +1,4 @@
-"""Symmetric weights, checked once."""
+"""Checks symmetric weights, and applies priors to them."""
 
 import math
 from collections.abc import Iterable
@@ -24,13 +24,15 @@ MOST_NODES = 50_000
 class Symmetric:
     """DAGs on the nodes 0, 1, ..., in which a node with p parents weighs `weights[p]`.
 
+    Counts and samples take polynomial time under such weights (Talvitie's thesis, section 4.3).
+
     >>> Symmetric(4, max_parents=2)
     Symmetric(4 nodes, up to 2 parents)
 
     Args:
-        weights: By default all 1. Numbers of parents past the end weigh 0.
-        log_weights: In place of `weights`.
-        edges: Only the DAGs with exactly so many edges.
+        weights: They are all 1 by default. Numbers of parents past the end weigh 0.
+        log_weights: Their natural logarithms, which may be given in place of `weights`.
+        edges: If it is given, only the DAGs with exactly so many edges count.
     """
 
     def __init__(
@@ -57,7 +59,7 @@ class Symmetric:
             raise InputError("no DAG exists under these weights: a root's weight is 0")
         length = np.flatnonzero(logs > -math.inf)[-1] + 1
         self.log_weights = logs[:length]
-        """By number of parents, up to the last weight above 0."""
+        """There is one for each number of parents, up to the last weight above 0."""
         self.log_error = 0.0
         """Bounds the error of each log weight, where jaxdag computed them."""
         if log_weights is None and weights is not None:
@@ -91,7 +93,7 @@ class Symmetric:
         tiers: Any = (),
         edge_odds: Any = 1.0,
     ) -> "Symmetric | Scores":
-        """As for `Scores`, which it returns if the prior tells nodes apart."""
+        """Does what `Scores.with_prior` does. A prior that tells nodes apart gives `Scores`."""
         require_choice("prior", prior, PriorName)
         required, forbidden = (list(edges_of(edges)) for edges in (required, forbidden))
         if required or forbidden or (tiers := list(tiers)) or not isinstance(edge_odds, Real):
@@ -120,7 +122,7 @@ class Symmetric:
         return result
 
     def to_scores(self) -> Scores:
-        """The same weights, with every parent set listed."""
+        """Returns the same weights, with every parent set listed."""
         if self.edges is not None:
             raise InputError(
                 "a fixed number of edges is no modular weight, and cannot be used here"
@@ -137,17 +139,17 @@ class Symmetric:
         return f"Symmetric({self.nodes} nodes, up to {len(self.log_weights) - 1} parents{edges})"
 
     def _allows(self, edges: Any) -> bool:
-        """The node in place t of an order can have any allowed number of parents up to t."""
+        """The node at position t of an order can have any allowed number of parents up to t."""
         sizes = np.flatnonzero(self.log_weights > -math.inf).tolist()
         if edges > self.most_edges or len(sizes) == len(self.log_weights):
             return edges <= self.most_edges
         if self.nodes * len(sizes) * edges > 1e12:
             raise TooLargeError("too many edges to fix under weights that have gaps")
         totals = 1
-        for place in range(self.nodes):
+        for position in range(self.nodes):
             before = totals
             for size in sizes:
-                totals |= before << size if size <= place else 0
+                totals |= before << size if size <= position else 0
             totals &= (2 << edges) - 1
         return bool(totals >> edges)
 
