@@ -30,7 +30,7 @@ nav:
   - accelerators.md
   - scaling.md
   - guarantees.md
-  - Methods: [methods.md, annealing.md, exact-counting.md, dag-methods.md, thesis.md]
+  - Methods: [methods.md, annealing.md, exact-counting.md, dag-methods.md, dag-chain.md, thesis.md]
   - benchmarks.md
   - api.md
   - contributing.md
