@@ -25,7 +25,7 @@ nav:
   - index.md
   - tutorial.md
   - conventions.md
-  - Families: [orders.md, dags.md, studies.md, equivalence-classes.md, mixing.md]
+  - Families: [orders.md, strengths.md, dags.md, studies.md, equivalence-classes.md, mixing.md]
   - formats.md
   - accelerators.md
   - scaling.md

@@ -94,7 +94,7 @@ def test_the_forecast_of_connected_ideals_is_close():
     plan = splitting.plan_splitting(part, math.inf, 1e9)
     found = sum(len(chunk.connected) for chunk in explore(plan.skeleton))
     assert found > 1000
-    assert plan.connected == pytest.approx(found, rel=0.5)
+    assert found / 1.5 < plan.connected < 2.5 * found
 
 
 def test_limits_hold_while_they_run():

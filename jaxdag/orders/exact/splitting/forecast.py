@@ -5,8 +5,8 @@ import random
 from jaxdag._graphs import graphs
 from jaxdag.orders.exact.splitting.skeleton import Skeleton
 
-_WALKERS = 256
-_FIRST_GROWTH, _WORTH_REFINING = 1.25, 1e4
+_FIRST_WALKERS, _WALKERS = 48, 320
+_FIRST_GROWTH, _WORTH_REFINING = 1.25, 1e3
 
 _Walker = tuple[float, int, int, int]  # a weight, an ideal, barred elements, and neighbours
 
@@ -16,15 +16,16 @@ def connected_ideals(skeleton: Skeleton, most: float) -> tuple[float, float]:
 
     This is Knuth's estimator with resampling. A walker takes an undecided neighbour of its ideal,
     and either adds it with all below it or bars it with all above it. The estimate stops early
-    once it has passed `most`.
+    once it has passed `most`. It treats a high leaf as a link for as long as two of its covers
+    remain, so it leans high.
     """
-    rough = _estimate(skeleton, most, _FIRST_GROWTH)
+    rough = _estimate(skeleton, most, _FIRST_WALKERS, _FIRST_GROWTH)
     if not _WORTH_REFINING < rough[0] <= most:
         return rough
-    return _estimate(skeleton, most, rough[0] ** (1 / len(skeleton)))
+    return _estimate(skeleton, most, _WALKERS, rough[0] ** (1 / len(skeleton)))
 
 
-def _estimate(skeleton: Skeleton, most: float, growth: float) -> tuple[float, float]:
+def _estimate(skeleton: Skeleton, most: float, width: int, growth: float) -> tuple[float, float]:
     """`growth` is a guess at the factor by which an undecided element multiplies the ideals."""
     size = len(skeleton)
     upwards = [own | 1 << v for v, own in enumerate(skeleton.dag.descendants)]
@@ -61,14 +62,16 @@ def _estimate(skeleton: Skeleton, most: float, growth: float) -> tuple[float, fl
             maxima += sum(weights) * sum(
                 upwards[v] & ideal == 1 << v for v in graphs.members(ideal)
             )
-        walkers = following if len(following) <= _WALKERS else _thinned(following, growth, rng)
+        walkers = following if len(following) <= width else _thinned(following, width, growth, rng)
     return total + sum(walker[0] for walker in walkers), maxima / total if total else 1.0
 
 
-def _thinned(walkers: list[_Walker], growth: float, rng: random.Random) -> list[_Walker]:
-    """Keeps about `_WALKERS` without bias, and prefers those that have more left to decide."""
+def _thinned(
+    walkers: list[_Walker], width: int, growth: float, rng: random.Random
+) -> list[_Walker]:
+    """Keeps about `width` without bias, and prefers those that have more left to decide."""
     scores = [own[0] * growth ** -(own[1] | own[2]).bit_count() for own in walkers]
-    scale, credit, kept = _WALKERS / sum(scores), rng.random(), []
+    scale, credit, kept = width / sum(scores), rng.random(), []
     for (weight, ideal, barred, near), score in zip(walkers, scores, strict=True):
         credit += (chance := min(score * scale, 1.0))
         if credit >= 1:
