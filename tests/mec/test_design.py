@@ -41,11 +41,13 @@ def test_the_middle_of_a_long_path():
     assert plan.expected_oriented == pytest.approx((1000 * 501 + 1000) / 1001)
 
 
-def test_dense_components_are_sampled_within_the_stated_error(monkeypatch):
+@pytest.mark.parametrize("known", [0, 2])
+def test_dense_components_are_sampled_within_the_stated_error(monkeypatch, known):
     graph = mec.random_chordal(14, 60, key=0)
-    exact = mec.design(graph, 2)
+    required = mec.sample(graph, key=1).edges()[-2:][:known]
+    exact = mec.design(graph, 2, required=required)
     monkeypatch.setattr(greedy, "_MOST_STEPS", 1e4)
-    plan = mec.design(graph, 2, key=0)
+    plan = mec.design(graph, 2, required=required, key=0)
     assert 0 < abs(plan.expected_oriented - exact.expected_oriented) < 2 < plan.error
     assert (plan.delta, plan.seed, exact.delta) == (0.05, 0, 0)
 

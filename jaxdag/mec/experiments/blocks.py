@@ -40,10 +40,13 @@ def fewest_steps(neighbours: Sequence[Sequence[int]]) -> int:
     return sum((len(earlier) + 1) * 3 ** len(earlier) for earlier in search(neighbours)[1]) // 2
 
 
-def exact_blocks(adjacent: Sequence[int], most_steps: float) -> list[Block]:
-    """Returns all blocks of a connected graph, the whole graph first, from its rows as bitsets.
+def exact_blocks(
+    adjacent: Sequence[int], required: Sequence[int], most_steps: float
+) -> list[Block]:
+    """Returns all blocks of a connected graph, with the whole graph first.
 
-    A block is identified by its parents and by the nodes that can come first in it.
+    Each node has a bitset of neighbours, and one of required parents. A block is identified by its
+    parents and by the nodes that are adjacent to all of them.
     """
     keys = [(0, (1 << len(adjacent)) - 1)]
     index, steps = {keys[0]: 0}, 0
@@ -51,6 +54,8 @@ def exact_blocks(adjacent: Sequence[int], most_steps: float) -> list[Block]:
     for parents, firsts in keys:
         options.append(own := [])  # type: ignore[var-annotated]
         for node in members(firsts):
+            if required[node] & ~parents:
+                continue
             own.append((node, children := []))  # type: ignore[var-annotated]
             for key in _split(adjacent, parents, node):
                 children.append(index.setdefault(key, len(keys)))
@@ -66,7 +71,9 @@ def exact_blocks(adjacent: Sequence[int], most_steps: float) -> list[Block]:
         ways = [math.prod(counts[child] for child in children) for _, children in options[block]]
         counts[block] = total = sum(ways)
         choices = zip(options[block], ways, strict=True)
-        blocks[block] = Block(keys[block][0], [Choice(v, w / total, c) for (v, c), w in choices])
+        blocks[block] = Block(
+            keys[block][0], [Choice(v, w / total, c) for (v, c), w in choices if w]
+        )
     return blocks
 
 
@@ -138,8 +145,9 @@ class BlockGains:
     Meek's rules orient all the edges into it.
     """
 
-    def __init__(self, size: int, blocks: list[Block], most_steps: float) -> None:
-        self._size, states, steps = size, [(0, 0)], 0
+    def __init__(self, blocks: list[Block], required: Sequence[int], most_steps: float) -> None:
+        """The edges from `required` parents are known already, so they are no gain."""
+        self._size, states, steps = len(required), [(0, 0)], 0
         index = {states[0]: 0}
 
         def state_of(child: int, known: int) -> int:
@@ -149,15 +157,14 @@ class BlockGains:
                 states.append(state)
             return number
 
-        self._undirected: list[int] = []
-        self._choices: list[list[tuple[int, float, list[int], list[int]]]] = []
+        self._choices: list[list[tuple[int, float, int, list[int], list[int]]]] = []
         for block, known in states:
-            self._undirected.append((blocks[block].parents & ~known).bit_count())
             self._choices.append(own := [])  # type: ignore[var-annotated]
             for node, probability, children in blocks[block].choices:
                 observed = [state_of(child, known) for child in children]
                 targeted = [state_of(child, -1) for child in children]
-                own.append((node, probability, observed, targeted))
+                undirected = (blocks[block].parents & ~known & ~required[node]).bit_count()
+                own.append((node, probability, undirected, observed, targeted))
                 steps += 1 + len(children)
             if steps > most_steps:
                 raise TooManyBlocks
@@ -174,11 +181,9 @@ class BlockGains:
         left = below.__getitem__
         for state in self._order:
             total, savings[state] = 0.0, []
-            for node, probability, observed, targeted in self._choices[state]:
+            for node, probability, undirected, observed, targeted in self._choices[state]:
                 after = sum(map(left, targeted))
-                now = (
-                    after if node in targets else self._undirected[state] + sum(map(left, observed))
-                )
+                now = after if node in targets else undirected + sum(map(left, observed))
                 total += probability * now
                 savings[state].append(now - after)
             below[state] = total
@@ -187,7 +192,7 @@ class BlockGains:
         reached, gains = [1.0] + [0.0] * (len(below) - 1), [0.0] * self._size
         for state in reversed(self._order):
             for choice, saving in zip(self._choices[state], savings[state], strict=True):
-                node, probability, observed, targeted = choice
+                node, probability, _, observed, targeted = choice
                 share = reached[state] * probability
                 gains[node] += share * saving
                 for child in targeted if node in targets else observed:

@@ -16,7 +16,6 @@ from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import advance, aside, expect, watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.mec.classes import EquivalenceClass
-from jaxdag.mec.counting import count
 from jaxdag.mec.experiments.blocks import (
     BlockGains,
     TooManyBlocks,
@@ -24,9 +23,7 @@ from jaxdag.mec.experiments.blocks import (
     fewest_steps,
     sampled_blocks,
 )
-from jaxdag.mec.experiments.outcomes import OutcomeGains
 from jaxdag.mec.graph import Graph, GraphLike
-from jaxdag.mec.listing import member_edges
 from jaxdag.mec.meek import MeekClosure
 from jaxdag.mec.sampling import sample
 
@@ -60,7 +57,7 @@ class _Component:
     """Nodes that undirected edges connect. Experiments elsewhere tell nothing about them."""
 
     nodes: list[int]
-    sums: BlockGains | OutcomeGains
+    sums: BlockGains
     squared_range: float
     """If it was sampled, its number of undirected edges squared, over the number of samples."""
     targets: set[int] = field(default_factory=set)
@@ -151,27 +148,24 @@ def _prepared(
     closure: MeekClosure, nodes: list[int], rng: np.random.Generator, max_memory: float | None
 ) -> _Component:
     size, index = len(nodes), {node: i for i, node in enumerate(nodes)}
-    neighbours = [[index[other] for other in closure.undirected[node]] for node in nodes]
-    known = [(index[a], index[b]) for b in nodes for a in closure.parents[b] if a in index]
+    neighbours, parents = (
+        [[index[other] for other in sets[node] if other in index] for node in nodes]
+        for sets in (closure.adjacent, closure.parents)
+    )
+    required = list(map(bitset, parents))
     edges = sum(map(len, neighbours)) // 2
     needed = size**2 / 4 + _BYTES_PER_STEP * _FEWEST_SAMPLES * edges
     require_memory(f"a design on {size:,} connected nodes", needed, max_memory, "raise the limit")
     most_steps = min(_MOST_STEPS + 30 * edges, (max_memory or math.inf) / _BYTES_PER_STEP)
-    if not known and fewest_steps(neighbours) <= most_steps:
+    if fewest_steps(neighbours) <= most_steps:
         with suppress(TooManyBlocks):
-            blocks = exact_blocks(list(map(bitset, neighbours)), most_steps)
-            return _Component(nodes, BlockGains(size, blocks, most_steps), 0.0)
+            blocks = exact_blocks(list(map(bitset, neighbours)), required, most_steps)
+            return _Component(nodes, BlockGains(blocks, required, most_steps), 0.0)
 
-    both_ways = [(node, other) for node, others in enumerate(neighbours) for other in others]
-    graph = Graph.from_edges([*known, *both_ways], labels=range(size))
+    arcs = [(a, b) for a in range(size) for b in neighbours[a] if not required[a] >> b & 1]
     samples = int(np.clip(min(_SAMPLED_STEPS, most_steps) / edges, _FEWEST_SAMPLES, _MOST_SAMPLES))
     with aside():
-        if is_listed := (count(graph).count or 0) <= samples:
-            dags = [own.copy() for own in member_edges(EquivalenceClass.of(graph))]
-        else:
-            drawn = sample(graph, samples, key=int(rng.integers(2**63)))
-            dags = list(map(drawn.edge_indices, range(samples)))
-    spread = 0.0 if is_listed else edges**2 / samples
-    if known:
-        return _Component(nodes, OutcomeGains(MeekClosure(graph), dags), spread)
-    return _Component(nodes, BlockGains(size, sampled_blocks(size, dags), math.inf), spread)
+        graph = Graph.from_edges(arcs, labels=range(size))
+        drawn = sample(graph, samples, key=int(rng.integers(2**63)))
+    blocks = sampled_blocks(size, list(map(drawn.edge_indices, range(samples))))
+    return _Component(nodes, BlockGains(blocks, required, math.inf), edges**2 / samples)
