@@ -68,6 +68,8 @@ def test_a_bad_table_is_refused_by_name(files, capsys, table, message):
         "a,1.5\nb,2",
         "item,worth\na,1.5\nb,2",
         "item;worth\na;1,5\nb;2,0",
+        "worth,item\n1.5,a\n2,b",
+        "item,town,worth\na,York,1.5\nb,Hull,2",
         "a 1.5\nb 2e0",
         ",0\na,1.5\nb,2",
         ",item,worth\n0,a,1.5\n1,b,2",

@@ -14,7 +14,7 @@ from jaxdag.orders.methods.anneal import Anneal
 from jaxdag.orders.methods.base import Accuracy, Estimator, ExactPlan, Method
 
 _START_SECONDS = 0.6  # an estimate has to import JAX and to compile
-_NOT_WORTH_PLANNING = 0.03  # seconds
+_NOT_WORTH_PLANNING = 0.045  # seconds
 _MARGIN = 1.5
 
 
@@ -59,10 +59,16 @@ def fastest_plan(
 
     best: ExactPlan | None = best_plan(candidate_cores(part), max_seconds, max_memory, seconds)
     for planner in () if TreePlan.suits(part) else (plan_splitting, plan_elimination):
-        # Forecasts can be low, so only a clear gain within safe limits replaces a plan.
-        limit, memory = (
-            (seconds(best) / _MARGIN, max_memory / 4) if best else (max_seconds, max_memory)
-        )
-        if limit > _NOT_WORTH_PLANNING and (plan := planner(part, limit, memory)):
-            best = plan if seconds(plan) < limit else best
+        limit, memory = limits_to_replace(seconds(best) if best else None, max_seconds, max_memory)
+        if limit > 0 and (plan := planner(part, limit, memory)) and seconds(plan) < limit:
+            best = plan
     return best
+
+
+def limits_to_replace(
+    best_seconds: float | None, max_seconds: float, max_memory: float
+) -> tuple[float, float]:
+    """The seconds and bytes under which a plan replaces the best. Forecasts can be low."""
+    if best_seconds is None:
+        return max_seconds, max_memory
+    return best_seconds / _MARGIN if best_seconds > _NOT_WORTH_PLANNING else 0.0, max_memory / 4

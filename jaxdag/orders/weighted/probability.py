@@ -24,10 +24,12 @@ from jaxdag.orders.exact.ideals import too_large
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
 from jaxdag.orders.methods import Anneal
+from jaxdag.orders.methods.exact import limits_to_replace
 from jaxdag.orders.options import Options
 from jaxdag.orders.poset import PosetLike, as_poset
 from jaxdag.orders.weighted.ideals import WeightedPlan, core_of
 from jaxdag.orders.weighted.pieces import Block, Pieces
+from jaxdag.orders.weighted.splitting import WeightedSkeleton, WeightedSplitting
 from jaxdag.orders.weighted.strengths import Strengths, strengths_of_nodes
 
 Method = Literal["auto", "exact", "anneal"]
@@ -149,7 +151,7 @@ class _Product:
         name, delta = (method.estimator or method).name, float(self._options.delta)
         return replace(self._as_result(total, name, epsilon, delta), wider_than_asked=True)
 
-    def _plan(self, block: Block) -> WeightedPlan | None:
+    def _plan(self, block: Block) -> WeightedPlan | WeightedSplitting | None:
         advance()
         method, memory = self._options.method, self._options.memory
         if method.estimator is method:
@@ -157,7 +159,13 @@ class _Product:
         seconds = math.inf
         if method.estimator is not None:
             seconds = _START_SECONDS + self._cost(block.dag).core_seconds
-        plan = WeightedPlan.within(core_of(block.dag), block.strengths, (seconds, memory))
+        core = core_of(block.dag)
+        sweep = WeightedPlan.within(core, block.strengths, (seconds, memory))
+        limits = limits_to_replace(sweep.seconds if sweep else None, seconds, memory)
+        plan = (
+            WeightedSplitting.within(WeightedSkeleton.of_core(core, block.strengths), *limits)
+            or sweep
+        )
         if plan is None and method.estimator is None:
             raise too_large(len(block.dag), memory)
         return plan

@@ -41,8 +41,9 @@ def test_two_derivatives_agree_with_differences_of_the_exact_probability():
         return probability(matrix, np.exp(logs + shift)).log_probability
 
     with jax.enable_x64(True):
-        gradient = np.asarray(jax.jit(jax.grad(log_probability, 1))(matrix, logs))
-        hessian = np.asarray(jax.jit(jax.hessian(log_probability, 1))(matrix, logs))
+        first = jax.grad(log_probability, 1)
+        both = jax.jit(jax.jacfwd(lambda own: (first(matrix, own),) * 2, has_aux=True))
+        hessian, gradient = map(np.asarray, both(logs))
     ahead, behind = (np.array(list(map(exact, sign * step * np.eye(SIZE)))) for sign in (1, -1))
     assert gradient == pytest.approx((ahead - behind) / (2 * step), abs=1e-6)
     assert hessian.diagonal() == pytest.approx((ahead + behind - 2 * exact(0)) / step**2, abs=1e-5)

@@ -7,9 +7,14 @@ import pytest
 from hypothesis import given, settings
 
 from jaxdag import CycleError, InputError, TimeLimitError, TooLargeError
-from jaxdag.orders import count, families, probability
+from jaxdag.orders import as_poset, count, families, probability
 from jaxdag.orders.exact import ideals
+from jaxdag.orders.weighted.ideals import core_of
+from jaxdag.orders.weighted.pieces import Pieces
+from jaxdag.orders.weighted.splitting import WeightedSkeleton, WeightedSplitting
+from jaxdag.orders.weighted.strengths import strengths_of_nodes
 from tests.orders.weighted.reference import MIXED, MIXED_STRENGTHS, exact_log, weighted_dags
+from tests.reference import zigzag_number
 
 
 def assert_exact(result, expected, within=1e-10):
@@ -101,7 +106,7 @@ def test_annealing_covers_the_exact_value(spread):
 
 
 def test_annealing_on_both_layouts_and_from_a_checkpoint(layout, tmp_path):
-    options = {"method": "anneal", "checkpoint": tmp_path / "run"}
+    options = {"method": "anneal", "epsilon": 0.3, "checkpoint": tmp_path / "run"}
     result = probability(MIXED, MIXED_STRENGTHS, key=0, **options)
     assert_estimates(result, exact_log(MIXED, MIXED_STRENGTHS))
     assert probability(MIXED, MIXED_STRENGTHS, **options).log_probability == result.log_probability
@@ -116,3 +121,19 @@ def test_a_run_that_is_stopped_has_a_valid_interval():
     partial, expected = stop.value.partial, count(poset).log_count - math.lgamma(65)
     assert partial.wider_than_asked
     assert partial.log_lower <= expected <= partial.log_upper <= 0
+
+
+@given(weighted_dags(9))
+def test_splitting_agrees_with_brute_force(case):
+    poset = as_poset(case[0])
+    for block in Pieces.of(poset.dag, strengths_of_nodes(poset, case[1])).blocks:
+        skeleton = WeightedSkeleton.of_core(core_of(block.dag), block.strengths)
+        found = WeightedSplitting.within(skeleton, math.inf, 1e9).log_count()
+        expected = exact_log(nx.DiGraph(dict(enumerate(block.dag))), block.strengths)
+        assert found.log_lower - 1e-15 <= expected <= found.log_upper + 1e-15
+        assert found.radius < 1e-10
+
+
+def test_a_long_fence_is_exact_by_splitting():
+    expected = math.log(zigzag_number(100)) - math.lgamma(101)
+    assert_exact(probability(families.fence(100), np.ones(100)), expected, within=1e-9)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from jaxdag.orders.factor import Factor
 _MOST_FOR_FLOATS = 170  # volumes are at least 1 / n!, which must not underflow
 _MOST_ELEMENTS, _MOST_IN_SKELETON = 5000, 512
 _STATES_PER_CONNECTED = 2.5
+_MOST_PER_SECOND, _FEWEST_BYTES = 4e6, 64  # of connected ideals; these end a forecast early
 _CELLS_FOR_ALL_PRIMES = 2**24
 
 
@@ -39,17 +41,26 @@ class SplittingPlan:
     maxima: float
     """Their mean number of maximal elements."""
 
+    @classmethod
+    def within(cls, skeleton: Skeleton, max_seconds: float, max_memory: float) -> Self | None:
+        """Returns the plan if it is forecast to keep within both limits."""
+        if len(skeleton) > _MOST_IN_SKELETON or cls(skeleton, 0, 0, 1).seconds >= max_seconds:
+            return None
+        most = min(max_seconds * _MOST_PER_SECOND, max_memory / _FEWEST_BYTES)
+        plan = cls(skeleton, max_memory, *connected_ideals(skeleton, most))
+        return plan if plan.connected <= most and plan.seconds < max_seconds and plan.fits else None
+
     @property
     def seconds(self) -> float:
         size, words = len(self.skeleton), -(-len(self.skeleton) // 64)
         per_removal = 45 if words == 1 else 120 * words
         search = 1e-5 * size**2 + 1e-9 * self.connected * (self.maxima * per_removal + 8 * size)
-        if self._has_floats:
+        if self.has_floats:
             return search + self._pass_seconds(1)
         return search + self._residue_seconds(self._log_upper)
 
     def integer_seconds(self, log_count: float) -> float:
-        return self._residue_seconds(log_count) if self._has_floats else 0.0
+        return self._residue_seconds(log_count) if self.has_floats else 0.0
 
     @property
     def fits(self) -> bool:
@@ -57,8 +68,8 @@ class SplittingPlan:
         return self._bytes(states, self.maxima * self.connected) <= self.max_memory
 
     def log_count(self) -> Factor:
-        work = Work(states=self._states)
-        if not self._has_floats:
+        work = Work(states=self.states)
+        if not self.has_floats:
             return Factor.around([math.log(self._integer)], work=work)
         coefficients, numerator, denominator = self.skeleton.pendant_volumes()
         # Scaled as volumes, the coefficients keep every value of the recurrence within range.
@@ -70,15 +81,15 @@ class SplittingPlan:
             np.array([[c / scale] for c in own])
             for own, scale in zip(coefficients, scales, strict=True)
         ]
-        progress.expect(self._states)
-        (value,) = volume(self._chunks, pendants, self.skeleton.stages, Plain(one=np.ones(1)))
+        progress.expect(self.states)
+        (value,) = volume(self.chunks, pendants, self.skeleton.stages, Plain(one=np.ones(1)))
         size = len(self.skeleton.source)
         numerator *= math.factorial(size) * math.prod(scales)
         terms = [math.log(value), math.log(numerator), -math.log(denominator)]
         return Factor.around(terms, 4 * (size + 2) ** 2 * ROUNDING, work)
 
     def integer(self, log_upper: float) -> int:
-        return self._from_residues(log_upper) if self._has_floats else self._integer
+        return self._from_residues(log_upper) if self.has_floats else self._integer
 
     @cached_property
     def _integer(self) -> int:
@@ -90,20 +101,20 @@ class SplittingPlan:
         numerator *= math.factorial(size) * math.prod(c[0] for c in coefficients if len(c) == 1)
         primes = large_primes(primes_needed(log_upper))
         cells = min(_CELLS_FOR_ALL_PRIMES, self.max_memory / 32)
-        columns = max(int(cells / (self._states * stages)), 1)
+        columns = max(int(cells / (self.states * stages)), 1)
         if columns < 8:  # NumPy is slow on a short last axis
             columns = 1
-        progress.expect(self._states * -(-len(primes) // columns))
+        progress.expect(self.states * -(-len(primes) // columns))
         residues: list[float] = []
         for first in range(0, len(primes), columns):
             own = primes[first : first + columns]
             pendants = [np.array([[c % p for p in own] for c in cs], float) for cs in coefficients]
-            values = volume(self._chunks, pendants, stages, Residues.modulo(own, 2 * size + 1))
+            values = volume(self.chunks, pendants, stages, Residues.modulo(own, 2 * size + 1))
             residues += [int(v) * pow(denominator, -1, p) for v, p in zip(values, own, strict=True)]
         return from_residues(residues, primes, numerator)
 
     @cached_property
-    def _chunks(self) -> list[Chunk]:
+    def chunks(self) -> list[Chunk]:
         chunks, states, removals = [], 0, 0
         reuse_freed_memory()
         progress.expect(_STATES_PER_CONNECTED * self.connected * self._passes)
@@ -119,14 +130,14 @@ class SplittingPlan:
 
     @property
     def _passes(self) -> int:
-        return 2 if self._has_floats else 1 + primes_needed(self._log_upper)
+        return 2 if self.has_floats else 1 + primes_needed(self._log_upper)
 
     @property
-    def _states(self) -> int:
-        return sum(len(chunk.connected) + len(chunk.split) for chunk in self._chunks)
+    def states(self) -> int:
+        return sum(len(chunk.connected) + len(chunk.split) for chunk in self.chunks)
 
     @property
-    def _has_floats(self) -> bool:
+    def has_floats(self) -> bool:
         return len(self.skeleton.source) <= _MOST_FOR_FLOATS
 
     @cached_property
@@ -158,12 +169,6 @@ def plan_splitting(dag: Dag, max_seconds: float, max_memory: float) -> Splitting
     for source in (dag, dag.dual):
         stripped = Skeleton.of(source, True)
         for skeleton in [stripped, Skeleton.of(source, False)][: 1 + bool(stripped.high_leaves)]:
-            if len(skeleton) > _MOST_IN_SKELETON:
-                continue
-            if SplittingPlan(skeleton, max_memory, 0, 1).seconds >= max_seconds:
-                continue
-            most = min(max_seconds * 4e6, max_memory / 64)
-            plan = SplittingPlan(skeleton, max_memory, *connected_ideals(skeleton, most))
-            if plan.connected <= most and plan.seconds < max_seconds and plan.fits:
+            if plan := SplittingPlan.within(skeleton, max_seconds, max_memory):
                 best, max_seconds = plan, plan.seconds
     return best

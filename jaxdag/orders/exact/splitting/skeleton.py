@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from jaxdag._graphs import graphs
 from jaxdag._graphs.dag import Dag
 from jaxdag.orders.exact import pendants
@@ -75,6 +78,14 @@ class Skeleton:
         """The graph on the kept elements, followed by the low leaves and the high leaves."""
         leaves = [leaf.covers for leaf in (*self.low_leaves, *self.high_leaves)]
         return graphs.undirected([*self.dag, *leaves])
+
+    @cached_property
+    def exponents(self) -> NDArray[np.floating]:
+        """`[2, elements and leaves]`: what each adds to a set's power of t, and to its degree."""
+        columns = [(1 + b, s - 1 - b) for b, s in zip(self.below, self.sizes, strict=True)]
+        columns += [(leaf.size, 0) for leaf in self.low_leaves]
+        columns += [(0, leaf.size) for leaf in self.high_leaves]
+        return np.array(columns, np.float32).T
 
     def pendant_volumes(self) -> tuple[list[list[int]], int, int]:
         """Integer coefficients for each kept element's pendant tree, and a fraction for the rest.

@@ -107,10 +107,10 @@ def _expand(
     elements = np.repeat(np.arange(size), np.diff(starts))
     rows = cells - elements * count
 
-    powers, degrees = (_exponents(skeleton) @ _as_flags(holds, count))[:, connected]
+    powers, degrees = (skeleton.exponents @ _as_flags(holds, count))[:, connected]
     chunk = Chunk(
         (first + connected).astype(np.int32),
-        powers.astype(np.int32),
+        powers.copy(),
         degrees.astype(np.int32),
         starts,
         (is_connected.cumsum(dtype=np.int32) - 1)[rows],
@@ -140,14 +140,6 @@ def _first_component(skeleton: Skeleton, holds: list[int]) -> list[int]:
                         is_stale[other] = True
         order.reverse()
     return reached
-
-
-def _exponents(skeleton: Skeleton) -> NDArray[np.float32]:
-    """`[2, elements and leaves]`: what each adds to a set's power of t, and to its degree."""
-    columns = [(1 + b, s - 1 - b) for b, s in zip(skeleton.below, skeleton.sizes, strict=True)]
-    columns += [(leaf.size, 0) for leaf in skeleton.low_leaves]
-    columns += [(0, leaf.size) for leaf in skeleton.high_leaves]
-    return np.array(columns, np.float32).T
 
 
 def _as_slices(sets: NDArray, size: int) -> list[int]:

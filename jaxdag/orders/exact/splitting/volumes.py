@@ -57,10 +57,10 @@ def _sums_over_removals(
 
 def _integrals(chunk: Chunk, sums: NDArray, numbers: Plain | Residues) -> NDArray:
     """Integrates from 0 to t, in place."""
-    earlier = np.zeros_like(sums[0])
+    earlier, powers = np.zeros_like(sums[0]), chunk.powers.astype(np.int32)
     for stage, arrived in enumerate(sums):
         choices = np.maximum(chunk.degrees - stage + 1, 0)
-        earlier = sums[stage] = numbers.step(np, arrived, choices, earlier, chunk.powers + stage)
+        earlier = sums[stage] = numbers.step(np, arrived, choices, earlier, powers + stage)
         progress.advance()
     return sums
 
