@@ -70,7 +70,7 @@ def test_features(capsys, tmp_path, feature):
 def test_targets_for_weights_without_a_table(capsys):
     [found] = printed(capsys, "marginals", "--nodes", 2, "--feature", "cpdag", "--target", 0)
     assert found["undirected"] == [[0, 0], [0, 0]]
-    assert found["probability"][0][1] == pytest.approx(1 / 3, abs=0.03)
+    assert found["probability"][0][1] == pytest.approx(1 / 3)
 
 
 def test_effects(capsys, tmp_path):

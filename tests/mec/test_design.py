@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from jaxdag import InputError, mec
-from jaxdag.mec.experiments import greedy
+from jaxdag.mec.experiments import components
 from tests.mec import reference
 
 
@@ -46,7 +46,7 @@ def test_dense_components_are_sampled_within_the_stated_error(monkeypatch, known
     graph = mec.random_chordal(14, 60, key=0)
     required = mec.sample(graph, key=1).edges()[-2:][:known]
     exact = mec.design(graph, 2, required=required)
-    monkeypatch.setattr(greedy, "_MOST_STEPS", 1e4)
+    monkeypatch.setattr(components, "_MOST_STEPS", 1e4)
     plan = mec.design(graph, 2, required=required, key=0)
     assert 0 < abs(plan.expected_oriented - exact.expected_oriented) < 2 < plan.error
     assert (plan.delta, plan.seed, exact.delta) == (0.05, 0, 0)

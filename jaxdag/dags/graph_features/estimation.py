@@ -23,6 +23,7 @@ from jaxdag.dags.results import Dags, Marginals
 from jaxdag.dags.sampling import Sampler
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
+from jaxdag.dags.symmetric.weights import Symmetric
 
 _PILOT, _PATIENCE = 4096, 4
 _SHARE_FOR_SAMPLING = 0.99  # the rest of the error is for the samples' own rounding
@@ -74,6 +75,8 @@ def features(
             return averages.over_samples(indicator, source, delta)
 
     weights = checked(source)
+    if isinstance(weights, Symmetric) and 0 < weights.nodes <= 5 and weights.edges is None:
+        weights = weights.to_scores()
     if targets is None:
         targets = (
             weights.model.data.targets if isinstance(weights, Scores) and weights.model else ()

@@ -64,7 +64,7 @@ def exact_blocks(
             steps += adjacent[node].bit_count()
             if steps > most_steps:
                 raise TooManyBlocks
-            progress.advance()
+            progress.advance(2)
 
     counts, blocks = [0] * len(keys), [Block(0, [])] * len(keys)
     for block in _children_first([[children for _, children in own] for own in options]):
@@ -168,7 +168,7 @@ class BlockGains:
                 steps += 1 + len(children)
             if steps > most_steps:
                 raise TooManyBlocks
-            progress.advance()
+            progress.advance(len(own))
         self._order = _children_first([[o + t for *_, o, t in own] for own in self._choices])
 
     def gains(self, targets: Set[int]) -> NDArray[np.float64]:
@@ -187,7 +187,7 @@ class BlockGains:
                 total += probability * now
                 savings[state].append(now - after)
             below[state] = total
-        progress.advance()
+        progress.advance(sum(map(len, savings)) // 4)
 
         reached, gains = [1.0] + [0.0] * (len(below) - 1), [0.0] * self._size
         for state in reversed(self._order):

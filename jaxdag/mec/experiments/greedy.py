@@ -1,35 +1,21 @@
 """Chooses one intervention after another, each with the largest expected gain."""
 
 import math
-from collections.abc import Hashable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxdag._checks import require_whole
 from jaxdag._errors import InputError, with_partial
-from jaxdag._graphs.graphs import bitset
-from jaxdag._runtime.memory import require_memory
-from jaxdag._runtime.progress import advance, aside, expect, watched
+from jaxdag._runtime.progress import expect, watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.mec.classes import EquivalenceClass
-from jaxdag.mec.experiments.blocks import (
-    BlockGains,
-    TooManyBlocks,
-    exact_blocks,
-    fewest_steps,
-    sampled_blocks,
-)
-from jaxdag.mec.graph import Graph, GraphLike
-from jaxdag.mec.meek import MeekClosure
-from jaxdag.mec.sampling import sample
+from jaxdag.mec.experiments.components import Component, Subgraph, connected_nodes
+from jaxdag.mec.graph import GraphLike
 
 _DELTA = 0.05
-_MOST_STEPS, _BYTES_PER_STEP = 3e6, 300
-_SAMPLED_STEPS, _FEWEST_SAMPLES, _MOST_SAMPLES = 5e5, 30, 4000
 
 
 @dataclass(frozen=True)
@@ -50,20 +36,6 @@ class Design:
     @property
     def expected_oriented(self) -> float:
         return math.fsum(self.gains)
-
-
-@dataclass
-class _Component:
-    """Nodes that undirected edges connect. Experiments elsewhere tell nothing about them."""
-
-    nodes: list[int]
-    sums: BlockGains
-    squared_range: float
-    """If it was sampled, its number of undirected edges squared, over the number of samples."""
-    targets: set[int] = field(default_factory=set)
-
-    def gains(self) -> NDArray[np.float64]:
-        return self.sums.gains(self.targets)
 
 
 def design(
@@ -100,15 +72,15 @@ def design(
         if not labels:
             raise InputError("the graph has no nodes to intervene on")
         undirected, rng = sum(map(len, closure.undirected)) // 2, np.random.default_rng(seed)
-        groups = list(_connected(closure))
-        expect(sum(map(len, groups)))
+        groups = [Subgraph.of(closure, nodes, max_memory) for nodes in connected_nodes(closure)]
+        steps = [part.steps for part in groups]
+        expect(2.3 * sum(steps) + 0.4 * min(k, len(labels)) * max(steps, default=0))
         gains, spread = np.zeros(len(labels)), 0.0
-        owner: dict[int, _Component] = {}
-        for nodes in groups:
-            component = _prepared(closure, nodes, rng, max_memory)
+        owner: dict[int, Component] = {}
+        for part in groups:
+            nodes, component = part.nodes, part.prepared(rng)
             gains[nodes], spread = component.gains(), spread + component.squared_range
             owner |= dict.fromkeys(nodes, component)
-            advance(len(nodes))
 
         chosen: dict[Hashable, float] = {}
 
@@ -121,51 +93,10 @@ def design(
             error = math.sqrt(spread * (log_sets + math.log(2 / _DELTA)) / 2)
             return Design(*found, min(error, undirected), _DELTA, seed)
 
-        expect(min(k, len(owner)))
         with with_partial(result):
             while len(chosen) < k and gains.max() > 0:
                 node = int(np.argmax(gains >= gains.max() * (1 - 1e-12)))  # the first of any ties
                 chosen[labels[node]], component = float(gains[node]), owner[node]
                 component.targets.add(component.nodes.index(node))
                 gains[component.nodes] = component.gains()
-                advance(1)
     return result()
-
-
-def _connected(closure: MeekClosure) -> Iterator[list[int]]:
-    seen: set[int] = set()
-    for start, others in enumerate(closure.undirected):
-        if others and start not in seen:
-            seen.add(start)
-            nodes = [start]
-            for node in nodes:
-                nodes += (new := closure.undirected[node] - seen)
-                seen |= new
-            yield sorted(nodes)
-
-
-def _prepared(
-    closure: MeekClosure, nodes: list[int], rng: np.random.Generator, max_memory: float | None
-) -> _Component:
-    size, index = len(nodes), {node: i for i, node in enumerate(nodes)}
-    neighbours, parents = (
-        [[index[other] for other in sets[node] if other in index] for node in nodes]
-        for sets in (closure.adjacent, closure.parents)
-    )
-    required = list(map(bitset, parents))
-    edges = sum(map(len, neighbours)) // 2
-    needed = size**2 / 4 + _BYTES_PER_STEP * _FEWEST_SAMPLES * edges
-    require_memory(f"a design on {size:,} connected nodes", needed, max_memory, "raise the limit")
-    most_steps = min(_MOST_STEPS + 30 * edges, (max_memory or math.inf) / _BYTES_PER_STEP)
-    if fewest_steps(neighbours) <= most_steps:
-        with suppress(TooManyBlocks):
-            blocks = exact_blocks(list(map(bitset, neighbours)), required, most_steps)
-            return _Component(nodes, BlockGains(blocks, required, most_steps), 0.0)
-
-    arcs = [(a, b) for a in range(size) for b in neighbours[a] if not required[a] >> b & 1]
-    samples = int(np.clip(min(_SAMPLED_STEPS, most_steps) / edges, _FEWEST_SAMPLES, _MOST_SAMPLES))
-    with aside():
-        graph = Graph.from_edges(arcs, labels=range(size))
-        drawn = sample(graph, samples, key=int(rng.integers(2**63)))
-    blocks = sampled_blocks(size, list(map(drawn.edge_indices, range(samples))))
-    return _Component(nodes, BlockGains(blocks, required, math.inf), edges**2 / samples)
