@@ -85,7 +85,7 @@ class TraceBack:
         raise tables_too_large(len(part))
 
     def _tree_seconds(self, part: Dag, request: Request) -> float:
-        """The forecast for the tables of a tree, which is infinite where they do not serve."""
+        """Returns the forecast for a tree's tables, which is infinite where they do not serve."""
         if (
             not TreePlan.suits(part)
             or tree_sampling.total_variation(len(part)) > self.max_variation

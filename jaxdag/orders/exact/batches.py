@@ -88,7 +88,7 @@ class StackedMasks(NamedTuple):
 
 
 def count_small(posets: Mapping[int, Dag], options: Options) -> dict[int, int]:
-    """The exact counts of those posets that are small enough, if they are enough to pay off."""
+    """Returns the exact counts of the small posets, if there are enough of them to pay off."""
     small = [found for item in posets.items() if (found := _as_small(*item))]
     if len(small) < _FEWEST_POSETS or options.memory < _BYTES_NEEDED:
         return {}
@@ -149,7 +149,7 @@ def _as_small(position: int, dag: Dag) -> _Small | None:
 
 
 def _batches(small: list[_Small]) -> Iterator[list[_Small]]:
-    """Posets with cores of one size, so that all reach their full ideals in the same layer."""
+    """Groups posets by the size of their cores, so that all of a batch end in the same layer."""
     for same in graphs.group(range(len(small)), (len(poset.needs) for poset in small)):
         batch: list[_Small] = []
         ideals = 0

@@ -10,7 +10,7 @@ MOST_ELEMENTS = 100_000  # the matching keeps n^2 bits
 
 
 def few_chains(dag: Dag) -> list[list[int]] | None:
-    """Dilworth's partition, or None if the poset is too wide or too long."""
+    """Returns Dilworth's partition, or None if the poset is too wide or too long."""
     widest_level = max(Counter(dag.depths).values())
     if widest_level > MOST_CHAINS or len(dag) > MOST_ELEMENTS:
         return None

@@ -36,7 +36,7 @@ class Core:
         return self.high_leaves.total() + 1
 
     def mirrored(self) -> "Core":
-        """The same core upside down. The kinds of leaf keep their order."""
+        """Returns the same core upside down. The kinds of leaf keep their order."""
 
         def flipped(nodes: Iterable[int], size: int = len(self.kept)) -> list[int]:
             return sorted(size - 1 - node for node in nodes)
@@ -50,7 +50,7 @@ class Core:
 
 
 def candidate_cores(dag: Dag) -> Iterator[Core]:
-    """Cores of a connected poset or of its dual, which have the same count."""
+    """Yields cores of a connected poset or of its dual, whose count is the same."""
     for is_dual, poset in enumerate((dag, dag.dual)):
         low = _minimal(poset)
         yield _strip(poset, bool(is_dual), low, set())
@@ -61,7 +61,7 @@ def candidate_cores(dag: Dag) -> Iterator[Core]:
 
 
 def low_leaf_cores(dag: Dag) -> list[Core]:
-    """For the poset and for its dual, a core with one value per ideal and with its twins free."""
+    """Returns cores of the poset and of its dual that have no high leaves and no ordered twins."""
     sides = zip((dag, dag.dual), (False, True), strict=True)
     return [_strip(poset, is_dual, _minimal(poset), set(), False) for poset, is_dual in sides]
 

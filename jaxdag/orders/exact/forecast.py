@@ -13,7 +13,7 @@ _BINS = 48
 
 
 def forecast(dag: Dag, chains: Sequence[Sequence[int]]) -> tuple[float, float]:
-    """Estimates of the number of all ideals, and of those in the largest layer.
+    """Estimates the number of all ideals, and of those in the largest layer.
 
     Knuth's estimator with resampling: each walker cuts the chains one after another, uniformly
     within the range that its earlier cuts leave, and counts for the product of those ranges.
@@ -46,7 +46,7 @@ def forecast(dag: Dag, chains: Sequence[Sequence[int]]) -> tuple[float, float]:
 def _reach(
     neighbours: graphs.Adjacency, order: Sequence[int], chains: Sequence[Sequence[int]]
 ) -> NDArray[np.int32]:
-    """How many of each chain's elements a node reaches, itself included. Row -1 is all 0."""
+    """Returns how many of each chain's elements a node reaches, itself included. Row -1 is 0."""
     reach = np.zeros((len(neighbours) + 1, len(chains)), np.int32)
     for index, chain in enumerate(chains):
         reach[chain, index] = np.arange(1, len(chain) + 1)

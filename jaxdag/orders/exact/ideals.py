@@ -64,7 +64,7 @@ class IdealPlan:
         return self._bytes(widest, columns) <= self.max_memory and widest <= _MOST_IDEALS_IN_A_LAYER
 
     def _bytes(self, widest: float, columns: int) -> float:
-        """For two layers of this many ideals, with room for padding and for the moves."""
+        """Returns the bytes for two layers of this many ideals, with padding and the moves."""
         arrays = (
             8 * len(self.masks.guard) + 4 * len(self.masks.unit) + 8 * self.padded_stages * columns
         )
@@ -102,7 +102,7 @@ class IdealPlan:
         return from_residues(volumes, primes, scale)
 
     def _sweep(self, numbers: Numbers, keep: Callable[[Layer], None] | None = None) -> Array:
-        """The volume of the order polytope."""
+        """Returns the volume of the order polytope."""
         columns, empty_ideal = len(numbers.one), np.zeros((1, len(self.masks.guard)), np.uint64)
         on_host, compiled = self._engine_seconds(columns)
         if on_host <= compiled:
@@ -166,7 +166,7 @@ def best_plan(
     max_memory: float,
     seconds: Callable[[IdealPlan], float] = lambda plan: plan.seconds,
 ) -> IdealPlan | None:
-    """The fastest of the cores, if any is forecast to keep within both limits."""
+    """Returns the fastest of the cores, if any is forecast to keep within both limits."""
     best = None
     for core in sorted(cores, key=lambda core: len(core.dag)):
         if (chains := few_chains(core.dag)) is None:

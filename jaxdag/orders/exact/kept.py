@@ -35,7 +35,7 @@ class Component:
 
     @classmethod
     def counted(cls, elements: Sequence[int], plan: IdealPlan | None, most_ideals: float) -> Self:
-        """`elements` are in the order of the poset for which the plan was made."""
+        """Runs the sweep. `elements` are in the order of the poset for which the plan was made."""
         if plan is None:
             return cls(list(elements), None, [], Factor.around([]))
         layers: list[KeptLayer] = []

@@ -41,7 +41,7 @@ class Layer(NamedTuple):
 
 
 def first_layer(masks: Encoding, numbers: Numbers, stages: int, empty_ideals: Array) -> Layer:
-    """The layer of `empty_ideals[posets, words]`."""
+    """Returns the layer of `empty_ideals[posets, words]`."""
     mask = np.vstack([0 * empty_ideals[:1], empty_ideals])
     value = np.tile(numbers.zero, (len(mask), stages, 1))
     value[1:, 0] = numbers.one
@@ -52,7 +52,7 @@ def first_layer(masks: Encoding, numbers: Numbers, stages: int, empty_ideals: Ar
 
 
 def moves(children: Array) -> Array:
-    """The next layer's ideals in order, each as parent * MOST_CHAINS + chain."""
+    """Returns the next layer's ideals in order, each as parent * MOST_CHAINS + chain."""
     bits = np.unpackbits(children.astype("<u4").view(np.uint8), bitorder="little")
     return np.flatnonzero(bits.view(bool))
 
@@ -67,7 +67,7 @@ def grow(
     size: Array,
     move: Array,
 ) -> Layer:
-    """The ideal of `size` elements that `move` makes, without the index of its first child."""
+    """Returns the ideal of `size` elements that `move` makes, without its first child's index."""
     parent, chain = (move // MOST_CHAINS).astype(np.int32), (move % MOST_CHAINS).astype(np.int32)
     is_own_chain = chain[..., None] == np.arange(len(masks.unit), dtype=np.int32)
     mask = previous.mask[parent] + masks.unit[chain]
@@ -96,7 +96,7 @@ def grow(
 
 
 def numbered(xp: ModuleType, chunk: Layer, first_child: Array) -> tuple[Layer, Array]:
-    """The chunk with the indices of its children, and the index after them."""
+    """Returns the chunk with the indices of its children, and the index after them."""
     counts = xp.bitwise_count(chunk.children).astype(np.int32)
     ends = first_child + counts.cumsum(dtype=np.int32)
     children = (ends - counts).astype(np.uint64) << 32 | chunk.children

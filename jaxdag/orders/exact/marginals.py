@@ -1,6 +1,6 @@
 """Exact precedence and rank probabilities of a connected poset; see docs/exact-counting.md.
 
-The sweep runs from both ends. At any place in an extension, the past is an ideal of the core with
+The sweep runs from both ends. At any point of an extension, the past is an ideal of the core with
 j high leaves, and the future its complement with i low leaves. Which leaves those are depends, for
 the high ones, on the past alone, and for the low ones on the future alone.
 """
@@ -50,7 +50,7 @@ def plan_for(part: Dag, max_seconds: float, max_memory: float) -> IdealPlan | No
 
 
 def _sides(plan: IdealPlan) -> list[tuple[int, int]]:
-    """The stages and the kinds of leaf, upwards and downwards."""
+    """Returns the stages and the kinds of leaf, upwards and downwards."""
     return [
         (leaves.total() + 1, len(leaves))
         for leaves in (plan.core.high_leaves, plan.core.low_leaves)
@@ -64,7 +64,7 @@ def _bytes_per_ideal(plan: IdealPlan) -> float:
 
 
 def _rounding_error(plan: IdealPlan, ideals: int) -> float:
-    """Relative for the ranks, and absolute for precedence. docs/exact-counting.md derives it."""
+    """Bounds the relative error of the ranks, and the absolute error of the precedences."""
     size, chains = plan.core.whole_size, len(plan.chains)
     largest_log = math.lgamma(size + 1) + size
     of_a_log = plan.value_error + 7 * (largest_log + _LOG_OF_UNIT) * ROUNDING
@@ -74,7 +74,7 @@ def _rounding_error(plan: IdealPlan, ideals: int) -> float:
 
 
 def exact_marginals(plan: IdealPlan) -> tuple[NDArray, NDArray, float]:
-    """P(a before b), P(a has each rank) and their error, for the poset of the plan."""
+    """Returns P(a before b), P(a has each rank) and their error, for the poset of the plan."""
     core, last = plan.core, len(plan.core.dag) - 1
     mirror, chains = core.mirrored(), [[last - v for v in chain[::-1]] for chain in plan.chains]
     downwards = replace(plan, core=mirror, chains=chains, masks=encode(mirror, chains))
@@ -193,9 +193,9 @@ class _Tally:
             self._before[self._low, elements] += (is_own @ low_earlier).T
 
     def _chance(self, core_before: int, log_past: NDArray, log_future: NDArray) -> NDArray:
-        """`[ideals, j, i]`: the probability that the next element comes after these."""
-        places = np.subtract.outer(np.arange(log_past.shape[1]), np.arange(log_future.shape[1]))
-        log_scale = self._log_scale.take(core_before + self._lows + places, mode="clip")
+        """Returns `[ideals, j, i]`: the probability that the next element comes after these."""
+        offsets = np.subtract.outer(np.arange(log_past.shape[1]), np.arange(log_future.shape[1]))
+        log_scale = self._log_scale.take(core_before + self._lows + offsets, mode="clip")
         return np.exp(log_past[:, :, None] + log_future[:, None] + log_scale)
 
     def _add_ranks(self, rows: slice | NDArray, core_before: int, chance: NDArray) -> None:
@@ -227,13 +227,13 @@ class _Tally:
             before[:, same] = before[:, same].mean(axis=1, keepdims=True)
             before[np.ix_(same, same)] = 0.5
 
-        place = {node: index for index, node in enumerate(core.kept)}
+        index_of = {node: index for index, node in enumerate(core.kept)}
         low = {covers: self._low.start + k for k, covers in enumerate(core.low_leaves)}
         high = {covers: self._high.start + k for k, covers in enumerate(core.high_leaves)}
         rows = [
-            place[node]
-            if node in place
-            else (low if core.source[node] else high)[tuple(map(place.__getitem__, covers))]
+            index_of[node]
+            if node in index_of
+            else (low if core.source[node] else high)[tuple(map(index_of.__getitem__, covers))]
             for node, covers in enumerate(core.source.neighbours)
         ]
         precedence = before[np.ix_(rows, rows)]
@@ -242,5 +242,5 @@ class _Tally:
 
 
 def _sum_over_ideals(leaving: NDArray, chance: NDArray) -> NDArray:
-    """`[ideals, a, kinds]` and `[ideals, a, b]` to `[kinds, a, b]`."""
+    """Contracts `[ideals, a, kinds]` and `[ideals, a, b]` to `[kinds, a, b]`."""
     return (leaving.transpose(1, 2, 0) @ chance.swapaxes(0, 1)).swapaxes(0, 1)

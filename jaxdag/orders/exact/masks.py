@@ -45,18 +45,18 @@ class Masks(NamedTuple):
         return reduce(operator.and_, fits)
 
     def next_slots(self, mask: Array) -> Array:
-        """For each chain, the first slot that is not in the ideal."""
+        """Returns, for each chain, the first slot that is not in the ideal."""
         filled = (mask[..., self.word] >> self.shift) & self.field
         return self.first_slot + filled.astype(np.int32)
 
     def addable(self, mask: Array, slots: Array, after: Array = -1) -> Array:
-        """Which of the next slots can join the ideal, and have a number above `after`."""
+        """Tells which of the next slots can join the ideal, and have a number above `after`."""
         return (self.number[slots] > after) & self.contains(
             mask[..., None, :], self.needs.take(slots, axis=0)
         )
 
     def load(self, mask: Array, size: Array) -> Array:
-        """The size of the ideal with the low leaves below it, or else their total strength."""
+        """Returns the size of the ideal with the low leaves below it, or else their strength."""
         due = ~self.contains(self.low_allows, mask[..., None, :])
         leaves = (due * self.low_count).sum(axis=-1, dtype=self.low_count.dtype)
         if self.strength_sums is None:
@@ -64,13 +64,13 @@ class Masks(NamedTuple):
         return self.strength_sums[self.next_slots(mask)].sum(axis=-1) + leaves
 
     def high_leaves_free(self, mask: Array) -> Array:
-        """How many high leaves have all their lower covers in the ideal."""
+        """Returns how many high leaves have all their lower covers in the ideal."""
         free = self.contains(mask[..., None, :], self.high_needs)
         return (free * self.high_count).sum(axis=-1, dtype=np.int32)
 
 
 def encode(core: Core, chains: list[list[int]]) -> Masks:
-    """The tables of a core that is split into `chains`."""
+    """Returns the tables of a core that is split into `chains`."""
     chains = chains + [[]] * (rounded_up(len(chains), 2 if len(chains) <= 2 else 4) - len(chains))
     widths = [len(chain).bit_length() for chain in chains]
     offsets = _field_offsets(widths)

@@ -39,7 +39,7 @@ class Plain(NamedTuple):
         return value
 
     def beside(self, xp: ModuleType, value: Array, other: Array) -> Array:
-        """The value in the unit of the other's first column."""
+        """Returns the value in the unit of the other's first column."""
         return value[..., 0]
 
     def logs(self, value: Array) -> Array:
@@ -114,7 +114,7 @@ def primes_needed(log_count: float) -> int:
 
 
 def large_primes(count: int) -> list[int]:
-    """The largest primes that `Residues` can take."""
+    """Returns the largest primes that `Residues` can take."""
     return primes_below(_PRIME_LIMIT, count)
 
 
@@ -127,5 +127,5 @@ def _column(integers: Array) -> Array:
 
 
 def _aligned(xp: ModuleType, wide: Array, exponent: Array) -> Array:
-    """The mantissa under a larger exponent."""
+    """Returns the mantissa under a larger exponent."""
     return wide[..., :1] * power_of_two(xp, (wide[..., 1:] - exponent).astype(np.int64))

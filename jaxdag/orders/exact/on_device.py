@@ -60,7 +60,7 @@ class DeviceSweep:
         self._size, self.next_size = ideals, int(first_child) - 1
 
     def layer(self) -> Layer:
-        """The layer on the host. On a CPU it is a view of the buffers, until the next `grow`."""
+        """Returns the layer on the host. On a CPU it is a view that the next `grow` overwrites."""
         # A few lengths serve all layers, since each takes an accelerator a compilation.
         rows = min(padded(1 + self._size, 2**12, 4), len(self._layer.mask))
         first_rows = _first_rows(self._layer, np.broadcast_to(False, (rows, 0)))
@@ -120,7 +120,7 @@ def _grow_chunk(
 
 
 def _moves_to(indices: Array, children: Array, parents: Array) -> Array:
-    """The entries of `layer.moves` for these ideals of the next layer, by two binary searches."""
+    """Returns the entries of `layer.moves` for these new ideals, by two binary searches."""
     parent, chain = jnp.zeros_like(indices), jnp.zeros_like(indices)
     for bit in reversed(range((len(children) - 1).bit_length())):
         later = jnp.minimum(parent + (1 << bit), parents)

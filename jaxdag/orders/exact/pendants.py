@@ -8,6 +8,7 @@ over i! (d - i)!.
 
 import decimal
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
@@ -43,16 +44,17 @@ class Merge(NamedTuple):
         return self.child < self.parent  # the numbering is a linear extension
 
 
-def peeled(dag: Dag) -> list[tuple[int, int]]:
+def peeled(dag: Dag, to_centre: bool = True) -> list[tuple[int, int]]:
     """Removes elements with one neighbour while there are any, and lists each with that neighbour.
 
-    Of a tree this leaves a central element, and of any other connected graph its 2-core.
+    Of a connected graph with a cycle this leaves the 2-core. Of a tree it leaves a central element,
+    or else a leaf. That suits a count, in which a long path then needs no product of polynomials.
     """
     neighbours = [set(own) for own in dag.neighbours]
-    leaves = [node for node, own in enumerate(neighbours) if len(own) == 1]
+    leaves = deque(node for node, own in enumerate(neighbours) if len(own) == 1)
     edges = []
-    for leaf in leaves:
-        if neighbours[leaf]:
+    while leaves:
+        if neighbours[leaf := leaves.popleft() if to_centre else leaves.pop()]:
             parent = neighbours[leaf].pop()
             neighbours[parent].remove(leaf)
             edges.append((leaf, parent))
@@ -61,10 +63,10 @@ def peeled(dag: Dag) -> list[tuple[int, int]]:
     return edges
 
 
-def sides(dag: Dag) -> Iterator[tuple[int, int]]:
-    """For each merge, the elements that the parent holds already, and those that the child adds."""
+def sides(dag: Dag, to_centre: bool = True) -> Iterator[tuple[int, int]]:
+    """Yields, for each merge, how many elements the parent holds already and the child adds."""
     sizes = [1] * len(dag)
-    for child, parent in peeled(dag):
+    for child, parent in peeled(dag, to_centre):
         yield sizes[parent], sizes[child]
         sizes[parent] += sizes[child]
 
@@ -103,12 +105,12 @@ def product(first: NDArray, second: NDArray) -> NDArray:
 
 
 def factorials(largest: int) -> NDArray:
-    """k! for k from 0 to `largest`, as decimals."""
+    """Returns k! for k from 0 to `largest`, as decimals."""
     return np.cumprod([Decimal(max(k, 1)) for k in range(largest + 1)])  # type: ignore[arg-type]
 
 
 def precision(log_integer: float = 0) -> AbstractContextManager[decimal.Context]:
-    """A context with enough digits to round a result with this logarithm to the right integer."""
+    """Returns a context with enough digits to round a result with this logarithm correctly."""
     digits = _GUARD_DIGITS + math.ceil(log_integer / math.log(10))
     return decimal.localcontext(
         decimal.Context(digits, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)

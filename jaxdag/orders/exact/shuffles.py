@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 def others_ahead(count: int, others: int, log_factorial: NDArray) -> NDArray:
-    """`[k, j]`: the chance that j of the others precede element k of `count`, when interleaved."""
+    """Returns `[k, j]`: the chance that j of the others precede element k of `count`."""
 
     def log_ways(first: NDArray | int, second: NDArray | int) -> NDArray:
         return log_factorial[first + second] - log_factorial[first] - log_factorial[second]

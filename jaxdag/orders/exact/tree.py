@@ -19,7 +19,7 @@ class TreePlan:
 
     @staticmethod
     def suits(dag: Dag) -> bool:
-        """Whether a connected poset is a tree."""
+        """Tells whether a connected poset is a tree."""
         return sum(map(len, dag)) == len(dag) - 1
 
     @property
@@ -40,7 +40,7 @@ class TreePlan:
 
     def _count(self) -> Decimal:
         size = len(self.dag)
-        progress.expect(sum(b * (a + 1) for a, b in pendants.sides(self.dag)))
-        last = deque(pendants.merges(pendants.peeled(self.dag)), maxlen=1)
+        progress.expect(sum(b * (a + 1) for a, b in pendants.sides(self.dag, to_centre=False)))
+        last = deque(pendants.merges(pendants.peeled(self.dag, to_centre=False)), maxlen=1)
         volume = pendants.integral(last[0].after if last else pendants.ONE, from_below=True)[-1]
         return volume * math.prod(map(Decimal, range(1, size + 1)))

@@ -18,7 +18,7 @@ _BYTES_PER_DECIMAL = 120
 
 
 def tree_ranks(dag: Dag) -> NDArray[np.float64]:
-    """`[element, rank]`, each right to the last place of a float."""
+    """Returns `[element, rank]`, each right to the last place of a float."""
     size = len(dag)
     ranks = np.empty((size, size))
     progress.expect(_rank_products(dag))
@@ -39,7 +39,7 @@ def tree_ranks(dag: Dag) -> NDArray[np.float64]:
 
 
 def tree_precedence(dag: Dag) -> NDArray[np.float64]:
-    """`[a, b]`: the probability that a precedes b."""
+    """Returns `[a, b]`: the probability that a precedes b."""
     size = len(dag)
     steps, root_ranks = steps_of(dag)
     precedence, log_factorial = np.zeros((size, size)), log_factorials(size)
@@ -78,13 +78,15 @@ def rounding_error(size: int) -> float:
 
 
 def rank_seconds(dag: Dag, max_memory: float) -> float:
-    """A forecast for `tree_ranks` on one core, which is infinite if its tables would not fit."""
+    """Returns a forecast for `tree_ranks`, which is infinite if its tables would not
+    fit.
+    """
     needed = _BYTES_PER_DECIMAL * 2.5 * len(dag) ** 2
     return 1e-7 * _rank_products(dag) if needed <= max_memory else math.inf
 
 
 def marginal_seconds(dag: Dag, max_memory: float) -> float:
-    """A forecast for both functions, which is infinite if their tables would not fit."""
+    """Returns a forecast for both functions, which is infinite if their tables would not fit."""
     largest = max(max(sides) for sides in pendants.sides(dag))
     if 24 * largest**3 > max_memory:
         return math.inf
@@ -92,7 +94,7 @@ def marginal_seconds(dag: Dag, max_memory: float) -> float:
 
 
 def _posteriors(steps: list[Step], root_ranks: NDArray) -> list[NDArray]:
-    """For each step, `[i, j]`: the chance that i and j of its two sides precede the parent."""
+    """Returns, for each step, `[i, j]`: the chance that i and j of its sides precede the parent."""
     ranks, found = {steps[-1].parent: root_ranks}, []
     for step in reversed(steps):
         chances = step.shares * ranks[step.parent][np.indices(step.shares.shape).sum(axis=0)]
@@ -104,7 +106,7 @@ def _posteriors(steps: list[Step], root_ranks: NDArray) -> list[NDArray]:
 
 
 def _given_parent(step: Step, table: NDArray) -> NDArray:
-    """Takes a table given the child's rank to one given how many of them precede the parent."""
+    """Conditions a table on the number that precede the parent, in place of the child's rank."""
     direction = 1 if step.child_is_lower else -1
     mixed = np.zeros((len(table) + 1, *table.shape[1:]))
     for rank, row in enumerate(table[::direction]):
@@ -121,7 +123,7 @@ def _ahead(
     log_factorial: NDArray,
     has_pivot: bool = False,
 ) -> NDArray:
-    """`[r, x]`: the chance that x of the other side precede this side's element of rank r.
+    """Returns `[r, x]`: the chance that x of the other side precede this side's element of rank r.
 
     The two sides are shuffled uniformly before the parent, and after it. The parent belongs to this
     side if `has_pivot`, and else to the other.
@@ -137,7 +139,7 @@ def _ahead(
 
 
 def _sheared(ahead: NDArray) -> NDArray:
-    """`[r, r + x]`, which is an element's rank after the merge."""
+    """Returns `[r, r + x]`, which is an element's rank after the merge."""
     rows, columns = ahead.shape
     padded = np.zeros((rows, rows + columns))
     padded[:, :columns] = ahead

@@ -25,7 +25,7 @@ def table_bytes(size: int) -> float:
 
 
 def seconds(dag: Dag, samples: float) -> float:
-    """A forecast for one core."""
+    """Returns a forecast for one core."""
     size, cells = len(dag), sum(map(sum, pendants.sides(dag)))
     return 5e-7 * size**2 + 1e-4 * size + 1e-9 * samples * (5 * cells + 150 * size)
 
@@ -65,7 +65,7 @@ class TreeSampler:
 
 
 def _running_sums(shares: NDArray) -> NDArray:
-    """`[rank of the parent, how many of the smaller side precede it]`."""
+    """Returns `[rank of the parent, how many of the smaller side precede it]`."""
     shares = shares.T if len(shares) < shares.shape[1] else shares
     larger, smaller = np.indices(shares.shape)
     sheared = np.zeros((sum(shares.shape) - 1, shares.shape[1]))
@@ -76,7 +76,7 @@ def _running_sums(shares: NDArray) -> NDArray:
 def _subsets(
     size: int, pivots: NDArray, ahead: NDArray, count: int, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
-    """`[samples, size]`: marks `count` uniform slots, of which `ahead` lie before the pivot.
+    """Returns `[samples, size]`: marks on `count` uniform slots, `ahead` before the pivot.
 
     This is Floyd's algorithm, first before the pivot and then after it.
     """

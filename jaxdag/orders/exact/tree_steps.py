@@ -49,7 +49,7 @@ class Step(NamedTuple):
 
 
 def steps_of(dag: Dag) -> tuple[list[Step], NDArray[np.float64]]:
-    """The merges of a tree from the leaves up, and the distribution of the last parent's rank."""
+    """Returns the merges of a tree from the leaves up, and the distribution of the root's rank."""
     steps = []
     with pendants.precision():
         for merge in pendants.merges(pendants.peeled(dag)):
@@ -64,5 +64,5 @@ def rank_probabilities(volume: NDArray, factorials: NDArray) -> NDArray[np.float
 
 
 def _quotients(dividends: NDArray, divisors: NDArray) -> NDArray[np.float64]:
-    """Decimal quotients as floats, with 0 / 0 = 0."""
+    """Returns quotients of decimals as floats, with 0 / 0 = 0."""
     return (dividends / np.where(divisors.astype(bool), divisors, 1)).astype(float)

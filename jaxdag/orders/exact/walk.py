@@ -58,7 +58,7 @@ class Walk:
         return np.argsort(steps, axis=1, kind="stable")
 
     def _steps(self, samples: int, rng: np.random.Generator) -> Iterator[NDArray[np.uint8]]:
-        """For each position from the last, its element's chain, or one more for a high leaf."""
+        """Yields the chain at each position from the last, or one more for a high leaf."""
         (below, value, free), numbers = self._table, self._plan.floats
         chains, stages = len(self._plan.chains), self._plan.core.stages
         ideal, stage = np.full(samples, len(below) - 1), np.full(samples, stages - 1)
@@ -80,7 +80,7 @@ class Walk:
             yield step
 
     def _name_high_leaves(self, positions: NDArray[np.intp], rng: np.random.Generator) -> None:
-        """The leaf that is free last picks among the positions after its covers, and so on."""
+        """Lets the leaves pick positions after their covers, starting with the last to be free."""
         first, rows = len(self._plan.core.kept), np.arange(len(positions))
         floors = np.column_stack([positions[:, own].max(axis=1) for own in self._high_covers])
         leaves, slots = (
@@ -97,7 +97,7 @@ class Walk:
             slots[rows, picked] = slots[:, taken]
 
     def _with_low_leaves(self, positions: NDArray[np.intp], rng: np.random.Generator) -> NDArray:
-        """The leaf that is due first is inserted anywhere before its covers, and so on."""
+        """Inserts each leaf anywhere before its covers, starting with the one that is due first."""
         ceilings = np.column_stack([positions[:, own].min(axis=1) for own in self._low_covers])
         leaves, count = np.argsort(ceilings, axis=1, kind="stable"), ceilings.shape[1]
         gaps = np.take_along_axis(ceilings, leaves, axis=1) + np.arange(1, count + 1)
@@ -113,7 +113,7 @@ class Walk:
 
 
 def _joined(component: Component, plan: IdealPlan) -> KeptLayer:
-    """One table, in which `value` has a row for each ideal and stage."""
+    """Joins the layers into one table, in which `value` has a row for each ideal and stage."""
     ideals = 1 + sum(len(layer.below) for layer in component.layers)
     below, free = np.zeros((ideals, len(plan.masks.unit)), np.int32), np.zeros(ideals, np.int32)
     value = np.empty((ideals, plan.core.stages, len(plan.floats.zero)))

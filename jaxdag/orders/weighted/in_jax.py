@@ -14,7 +14,7 @@ _MOST_ELEMENTS = 24
 
 
 def log_count(matrix: "ArrayLike") -> "Array":
-    """The logarithm of the number of linear extensions of a small poset, in pure JAX.
+    """Returns the logarithm of the number of linear extensions of a small poset, in pure JAX.
 
     It works under `jit` and `vmap`, and in JAX's default float type. The sum runs over all subsets
     of the n elements, in time n 2^n, so n should be at most about 20.
@@ -32,7 +32,7 @@ def log_count(matrix: "ArrayLike") -> "Array":
 
 
 def log_probability(matrix: "ArrayLike", log_strengths: "ArrayLike") -> "Array":
-    """The logarithm of the chance that a Plackett-Luce ranking obeys a small poset, in pure JAX.
+    """Returns the log probability that a Plackett-Luce ranking obeys a small poset, in pure JAX.
 
     It works under `jit` and `vmap`, and has derivatives in `log_strengths`. The cost is that of
     `log_count`, and a gradient takes about twice as long. docs/strengths.md describes the model.

@@ -29,7 +29,9 @@ class TimeLattice(Lattice):
 
     @classmethod
     def of(cls, strengths: NDArray, step_bias: float, tie_bias: float, lost: float) -> Self:
-        """The coarsest lattice that keeps each of the three parts of `bias` within its limit."""
+        """Returns the coarsest lattice that keeps each part of `bias` within its
+        limit.
+        """
         span = 2.0 ** math.ceil(math.log2(math.log(len(strengths) / lost) / strengths.min()))
         for bits in _SIZES:
             rates = strengths * (unit := span / 2**bits)

@@ -125,7 +125,7 @@ def _times_along_walks(plan: WeightedPlan) -> Callable[[int, np.random.Generator
 
 
 def _coupled(blocks: list[Block], samples: int) -> PartSampler:
-    """Perfect samples of lattice points, which rejection turns into real times."""
+    """Draws perfect samples of lattice points, which rejection turns into real times."""
     from jaxdag.orders.polytope.perfect import PerfectSampler  # imports JAX, which takes a while
 
     dag = Dag.side_by_side(block.dag for block in blocks)
@@ -161,5 +161,5 @@ def _coupled(blocks: list[Block], samples: int) -> PartSampler:
 
 
 def _exponentials(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float64]:
-    """By inversion, whose rounding is simple to bound."""
+    """Draws by inversion, whose rounding is simple to bound."""
     return -np.log1p(-rng.random(shape))

@@ -23,7 +23,7 @@ _STEPS_IN_WIDEST_LAYER = 4
 
 @jax.jit
 def log_sum(matrix: Array, log_strengths: Array | None) -> Array:
-    """The log probability of obeying `matrix[n, n]`, or without strengths the log count."""
+    """Returns the log probability of obeying `matrix[n, n]`, or without strengths the log count."""
     if log_strengths is None:
         offset, log_factors = jnp.zeros(()), jnp.zeros(2 ** len(matrix))
     else:
@@ -42,13 +42,13 @@ def _is_closed_upwards(matrix: Array) -> Array:
 
 
 def _log_totals(log_strengths: Array) -> Array:
-    """The logarithm of each set's strength, with 0 for the empty set."""
+    """Returns the logarithm of each set's strength, with 0 for the empty set."""
     high, low = (jax.nn.logsumexp(half, axis=1) for half in _halves(log_strengths, _IMPOSSIBLE))
     return jnp.logaddexp(high[:, None], low[None]).ravel().at[0].set(0)
 
 
 def _halves(values: Array, absent: float) -> Iterator[Array]:
-    """For the high bits and then the low ones, `[subsets, elements]`: the members' values."""
+    """Yields the members' values `[subsets, elements]`, for the high bits and then the low."""
     for own in values[len(values) // 2 :], values[: len(values) // 2]:
         is_member = np.arange(2 ** len(own))[:, None] >> np.arange(len(own) + 1) & 1 == 1
         yield jnp.where(is_member, jnp.pad(own, (0, 1))[None], absent)
@@ -73,7 +73,7 @@ def _log_path_sum_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Ar
 
 
 def _from_the_empty_set(log_factors: Array) -> Array:
-    """For each set, the sum over the paths that lead to it."""
+    """Returns, for each set, the sum over the paths that lead to it."""
     size = len(log_factors).bit_length() - 1
     if not size:
         return log_factors
@@ -91,7 +91,7 @@ def _from_the_empty_set(log_factors: Array) -> Array:
 
 @functools.lru_cache(maxsize=4)
 def _sets_by_size(size: int) -> NDArray[np.int32]:
-    """`[steps, width]`: the sets but the empty one, from small to large, with one size to a row."""
+    """Returns `[steps, width]`: the nonempty sets from small to large, with one size to a row."""
     sizes = np.bitwise_count(np.arange(2**size))
     width = -(-math.comb(size, size // 2) // _STEPS_IN_WIDEST_LAYER)
     layers = (np.flatnonzero(sizes == own) for own in range(1, size + 1))

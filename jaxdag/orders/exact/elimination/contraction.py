@@ -24,7 +24,7 @@ class _Table(NamedTuple):
 
 
 def prime_limit(largest: int) -> int:
-    """An even limit on the primes, under which `largest` products of residues add up exactly."""
+    """Returns an even limit on primes, so that `largest` products of residues add up exactly."""
     return 2 * (math.isqrt(_EXACT_BELOW // largest) - 4)
 
 
@@ -58,7 +58,7 @@ def count_maps(
 
 
 def _aligned(scope: Scope, table: _Table, axes: Scope) -> _Table:
-    """A view with these axes, of length 1 where the table lacks one."""
+    """Returns a view with these axes, of length 1 where the table lacks one."""
     values = table.values.transpose(0, *(1 + scope.index(axis) for axis in axes if axis in scope))
     spread = (slice(None) if axis in scope else None for axis in axes)
     return _Table(values[(slice(None), *spread)], table.bound)

@@ -100,7 +100,7 @@ class EliminationPlan:
 
 
 def plan_elimination(dag: Dag, max_seconds: float, max_memory: float) -> EliminationPlan | None:
-    """The fastest schedule that a short search finds, if any keeps within both limits."""
+    """Returns the fastest schedule that a short search finds, if any keeps within both limits."""
     size = len(dag)
     if size > _MOST_ELEMENTS or _SECONDS_PER_STEP * size**2 >= max_seconds:
         return None

@@ -39,7 +39,7 @@ class Step(NamedTuple):
         return max(sides, len(self.scope))
 
     def nanoseconds(self, largest: int) -> float:
-        """A forecast for one prime, and for all m from `-largest` to `largest`."""
+        """Returns a forecast for one prime, and for all m from `-largest` to `largest`."""
 
         def cells(axes: int) -> float:
             return 2 * (largest + 0.5) ** (axes + 1) / (axes + 1)

@@ -145,7 +145,7 @@ class SplittingPlan:
         return rough_bounds(self.skeleton.source).log_upper
 
     def _bytes(self, states: float, removals: float) -> float:
-        """The table, the references, and the sets of a wide layer while they are sorted."""
+        """Returns the table, the references, and the sets of a wide layer while they are sorted."""
         return states * (8 * self.skeleton.stages + 20) + removals * (12 + len(self.skeleton) / 32)
 
     def _residue_seconds(self, log_count: float) -> float:
@@ -162,7 +162,9 @@ class SplittingPlan:
 
 
 def plan_splitting(dag: Dag, max_seconds: float, max_memory: float) -> SplittingPlan | None:
-    """The fastest skeleton of a connected poset with a cycle, if any keeps within both limits."""
+    """Returns the fastest skeleton of a poset with a cycle, if any keeps within both
+    limits.
+    """
     if len(dag) > _MOST_ELEMENTS:
         return None
     best = None

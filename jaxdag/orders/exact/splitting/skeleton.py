@@ -88,7 +88,7 @@ class Skeleton:
         return np.array(columns, np.float32).T
 
     def pendant_volumes(self) -> tuple[list[list[int]], int, int]:
-        """Integer coefficients for each kept element's pendant tree, and a fraction for the rest.
+        """Returns integer coefficients for the kept elements' trees, and a fraction for the rest.
 
         Coefficient i belongs to t^(below + i) (1 - t)^(size - 1 - below - i). The volume of the
         order polytope is that of the recurrence with these coefficients and with unit leaves,

@@ -150,7 +150,7 @@ def _as_slices(sets: NDArray, size: int) -> list[int]:
 
 
 def _as_flags(slices: list[int], count: int) -> NDArray[np.uint8]:
-    """`[slices, count]`, with entries 0 and 1."""
+    """Returns `[slices, count]`, with entries 0 and 1."""
     data = b"".join(own.to_bytes(-(-count // 8), "little") for own in slices)
     packed = np.frombuffer(data, np.uint8).reshape(len(slices), -1)
     return np.unpackbits(packed, axis=1, count=count, bitorder="little")

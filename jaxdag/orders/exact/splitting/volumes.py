@@ -41,7 +41,7 @@ def volume(
 def _sums_over_removals(
     chunk: Chunk, table: NDArray, pendants: Sequence[NDArray], numbers: Plain | Residues
 ) -> NDArray:
-    """Rule (3.1), before the removed element is integrated out: `[stages, states, columns]`."""
+    """Applies rule (3.1) but for the integral, and returns `[stages, states, columns]`."""
     stages = int(chunk.degrees.max()) + 1
     sums = np.zeros((len(chunk.connected), stages, table.shape[2]))
     for element in np.flatnonzero(np.diff(chunk.starts)).tolist():
@@ -68,7 +68,7 @@ def _integrals(chunk: Chunk, sums: NDArray, numbers: Plain | Residues) -> NDArra
 def _multiply_halves(
     chunk: Chunk, table: NDArray, degrees: NDArray, numbers: Plain | Residues
 ) -> None:
-    """Rule (3.2). Products with a short factor are grouped, since they take few steps."""
+    """Applies rule (3.2). Products with a short factor are grouped, since they take few steps."""
     first, second = chunk.halves.reshape(2, -1)
     degrees[chunk.split] = degrees[first] + degrees[second]
     is_shorter = degrees[first] <= degrees[second]
