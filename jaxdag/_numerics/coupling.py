@@ -53,13 +53,16 @@ def from_the_past(
     `run(state, generator, steps)` runs an epoch. The result is the state that was settled at time
     0, and the number of steps before time 0 at which it started.
     """
-    past, seeds, later_steps = Past.starting(1), list[int](), steps // 2 + 1
+    past, epochs = Past.starting(1), list[tuple[int, int]]()
     while True:
         if past.is_at_start:
             state = start()
-            seeds += rng.integers(2**63, size=(int(past.depth) - len(seeds),)).tolist()
-        generator = np.random.default_rng(seeds[past.epoch])
-        state = run(state, generator, steps if past.is_last else later_steps)
+            # Earlier epochs are longer, since a bounding chain must settle within a single one.
+            for number in range(len(epochs), past.depth):
+                length = steps * (1 + number) // 4 + 1 if number else steps
+                epochs.append((int(rng.integers(2**63)), length))
+        seed, length = epochs[past.epoch]
+        state = run(state, np.random.default_rng(seed), length)
         if past.is_last and is_settled(state):
-            return state, steps + int(past.depth - 1) * later_steps
+            return state, sum(length for _, length in epochs)
         past = past.following(np)

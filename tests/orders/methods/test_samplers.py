@@ -49,7 +49,7 @@ def test_a_batch_is_independent_although_it_shares_its_scan(sampler):
 def test_the_bounding_chain_is_exact_when_it_starts_too_late(monkeypatch):
     from_the_past = swaps.from_the_past
     monkeypatch.setattr(
-        swaps, "from_the_past", lambda attempt, rng, _: from_the_past(attempt, rng, 1)
+        swaps, "from_the_past", lambda *arguments: from_the_past(*arguments[:-1], 64)
     )
     batches = Source("bounding", Lattice(30), 0).positions(POSET, np.random.default_rng(2), 1)
     assert_uniform_orders(take(batches, 9999), GRAPH)
