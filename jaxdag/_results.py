@@ -41,20 +41,25 @@ class TpaRuns:
     """Values of beta, from 0 to 1."""
     log_volumes: NDArray[np.float64]
     """The estimated ln volume at each of those slacks."""
+    log_lower: NDArray[np.float64]
+    log_upper: NDArray[np.float64]
+    """With `log_lower`, a band that holds the whole true curve, except with chance `delta`."""
+    delta: float
     elements: tuple[Hashable, ...]
-    """The labels of the elements that decomposition left to estimate."""
+    """All labels for `volume_curve`. For `count`, those that decomposition left to estimate."""
     kept: tuple[tuple[Hashable, Hashable], ...]
     """The relations of the relaxation, which hold at every slack."""
     relaxed: tuple[tuple[Hashable, Hashable], ...]
     """The other covers among those elements."""
+    seed: int | None = None
 
-    def labelled(self, labels: Sequence[Any]) -> Self:
+    def labelled(self, labels: Sequence[Any], seed: int) -> Self:
         """Replaces the elements, which are indices into `labels`, by those labels."""
         label = dict[Hashable, Hashable](enumerate(labels))
         kept, relaxed = (
             tuple((label[a], label[b]) for a, b in own) for own in (self.kept, self.relaxed)
         )
-        return replace(self, elements=tuple(labels), kept=kept, relaxed=relaxed)
+        return replace(self, elements=tuple(labels), kept=kept, relaxed=relaxed, seed=seed)
 
 
 @dataclass(frozen=True, repr=False)

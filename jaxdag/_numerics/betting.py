@@ -32,7 +32,9 @@ def growth_per_pair(noise: float, log_error: float) -> float:
 class Bets:
     """Independent pairs of log weights, each with a stake chosen before it was drawn."""
 
-    def __init__(self, delta: float) -> None:
+    def __init__(self, delta: float, total_variation: float = 0.0) -> None:
+        """The law of each forward weight may be `total_variation` away from F."""
+        self._allowance = 2.0**-44 + total_variation  # for each pair, with the rounding
         self._log_bar = math.log(2) - math.log(delta)
         self._pairs = np.empty((3, 0))  # one array, so that Ctrl-C cannot leave half an update
 
@@ -85,8 +87,7 @@ class Bets:
 
     def _surplus(self, log_z: float, side: int) -> float:
         wealth = np.log1p(side * self._stakes * self._balance(log_z)).sum()
-        rounding = len(self) * 2.0**-44
-        return float(wealth - rounding - self._log_bar)
+        return float(wealth - len(self) * self._allowance - self._log_bar)
 
     def _crossing(self, holds: Callable[[float], bool]) -> tuple[float, float]:
         """Brackets the value up to which a monotone condition holds."""

@@ -16,13 +16,6 @@ from jaxdag._runtime.shapes import rounded_up
 _LANES, _DEPTH, _COLUMNS = 128, 8, 8
 
 
-def positions_of(orders: NDArray) -> NDArray[np.int16]:
-    """`[samples, positions]` of elements to `[elements, samples]` of positions."""
-    positions = np.empty(orders.shape[::-1], np.int16)
-    positions[orders, np.arange(len(orders))[:, None]] = np.arange(orders.shape[1], dtype=np.int16)
-    return positions
-
-
 @compiled()
 def inverted(permutations: Array) -> Array:
     """The inverse of each column, computed on the device."""

@@ -34,6 +34,17 @@ def poisson_interval(observed: int, delta: float) -> tuple[int, int]:
     return floor, poisson_ceiling(observed, delta / 2)
 
 
+def poisson_band(observed: np.ndarray, delta: float) -> tuple[np.ndarray, np.ndarray]:
+    """Bounds the times at which a Poisson process of rate 1 had these counts, all at once.
+
+    For each tilt t, exp(t N(s) - s (e^t - 1)) is a martingale, to which Ville's inequality applies.
+    """
+    tilts = 4 * 0.5 ** np.arange(20)[:, None]
+    log_bar = math.log(2 * len(tilts)) - math.log(delta)
+    lower = ((tilts * observed - log_bar) / np.expm1(tilts)).max(axis=0)
+    return lower.clip(min=0), ((tilts * observed + log_bar) / -np.expm1(-tilts)).min(axis=0)
+
+
 def poisson_runs(largest_mean: float, error: float, delta: float) -> int:
     """Returns how many draws average to within `error` of any mean up to `largest_mean`."""
 

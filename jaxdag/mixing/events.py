@@ -49,7 +49,7 @@ class Events:
 
         first = marginals()
         second = first if first.method == "exact" else marginals()
-        stationary = np.array([own.precedence[pairs] for own in (first, second)])
+        stationary = np.array([np.asarray(own.precedence)[pairs] for own in (first, second)])
         return cls(
             lambda positions: precedence_counts(positions, len(poset))[pairs],
             stationary,

@@ -9,6 +9,7 @@ from jaxdag.orders.points import Points, sample_points
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
 from jaxdag.orders.ranking import Marginals, marginals
 from jaxdag.orders.sampling import Mean, Orders, Sampler, kernel, mean, sample
+from jaxdag.orders.volumes import volume_curve
 from jaxdag.orders.weighted.in_jax import log_count, log_probability
 from jaxdag.orders.weighted.probability import Probability, probability
 
@@ -38,4 +39,5 @@ __all__ = [
     "probability",
     "sample",
     "sample_points",
+    "volume_curve",
 ]

@@ -27,7 +27,7 @@ from jaxdag.orders.poset import Poset, PosetLike, as_poset
 
 _CHEAP_SECONDS = 0.6
 _CHEAP_LOG_COUNT = 2e5  # longer integers are slow to print
-_MOST_TO_ESTIMATE = 50_000
+_MOST_TO_ESTIMATE = 100_000
 
 
 def count(
@@ -43,6 +43,7 @@ def count(
     time_limit: float | None = None,
     sampler: SamplerName | None = None,
     pivot: Pivot | None = None,
+    runs: int | None = None,
     progress: bool | None = None,
     checkpoint: CheckpointPath = None,
 ) -> Count:
@@ -68,6 +69,8 @@ def count(
         time_limit: Seconds after which to stop.
         sampler: For the telescopes: "sweep" (the default), "gibbs", "bounding" or "swap".
         pivot: For the telescopes' quicksort: "random" (the default) or "median".
+        runs: For "tpa" and "tpa-basic": a number of runs to take the place of `epsilon`. The
+            result's `epsilon` is then the accuracy that they reached.
         progress: Whether a long run shows a bar on stderr. By default it does on a terminal.
         checkpoint: A file in which an estimate keeps its progress. The same call resumes from it,
             and gives the answer of an unbroken run.
@@ -82,6 +85,7 @@ def count(
         method,
         sampler=sampler,
         pivot=pivot,
+        runs=runs,
         epsilon=epsilon,
         delta=delta,
         integer=integer,
@@ -127,15 +131,15 @@ class _Counting:
             work = replace(self._estimate.work, updates=done())
         total = Factor.product([known, replace(self._estimate, work=work)])
         if total.runs is not None:
-            total = replace(total, runs=total.runs.labelled(self._labels_of_rest()))
-        accuracy = float(options.epsilon), float(options.delta)
-        return total.as_count(estimator.name, self._run.seed, *accuracy)
+            total = replace(total, runs=total.runs.labelled(self._labels_of_rest(), self._run.seed))
+        epsilon = float(options.epsilon) if estimator.obeys_epsilon else _epsilon_of(total)
+        return total.as_count(estimator.name, self._run.seed, epsilon, float(options.delta))
 
     def so_far(self) -> Count:
         known, rest = self._known_and_rest()
         bounds = narrowest(Factor.product(map(rough_bounds, rest)), self._estimate)
         total, method = Factor.product([known, bounds]), self._options.method
-        epsilon = math.expm1(total.radius) if total.radius < 700 else math.inf
+        epsilon = _epsilon_of(total)
         name, delta = (method.estimator or method).name, float(self._options.delta)
         return replace(total.as_count(name, self._run.seed, epsilon, delta), wider_than_asked=True)
 
@@ -191,3 +195,7 @@ class _Counting:
             with watched("finding the integer", self._options.progress):
                 number *= plan.integer(factor.log_upper) ** len(self._tree.parts[part])
         return Count.of_integer(number, self._run.seed, known.work)
+
+
+def _epsilon_of(factor: Factor) -> float:
+    return math.expm1(factor.radius) if factor.radius < 700 else math.inf

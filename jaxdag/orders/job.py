@@ -28,6 +28,11 @@ class Job:
     _run: Run = field(default_factory=Run.alone)
     _stops: list[BaseException] = field(default_factory=list)
 
+    @property
+    def began_in_format(self) -> int:
+        """The format in which the job's checkpoint was first written."""
+        return self._run.began_in_format
+
     def branch(self) -> Self:
         """The job with a generator of its own, for a step that a resumed run may skip."""
         return replace(self, rng=self.rng.spawn(1)[0])

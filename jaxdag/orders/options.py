@@ -28,10 +28,11 @@ class Options:
         method: str | Method = "auto",
         sampler: str | None = None,
         pivot: str | None = None,
+        runs: int | None = None,
         **others: Any,
     ) -> Self:
         """Builds the options from the keyword arguments of `count`."""
-        return cls(method_with(method, sampler=sampler, pivot=pivot), **others)
+        return cls(method_with(method, sampler=sampler, pivot=pivot, runs=runs), **others)
 
     def __post_init__(self) -> None:
         require_positive("epsilon", self.epsilon)

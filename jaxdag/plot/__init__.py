@@ -5,6 +5,7 @@ from jaxdag.plot.graphs import graph
 from jaxdag.plot.heat_maps import edge_probabilities, feature_probabilities, rank_probabilities
 from jaxdag.plot.intervals import effects
 from jaxdag.plot.posets import hasse
+from jaxdag.plot.volumes import volume_curve
 
 __all__ = [
     "distance_curves",
@@ -14,4 +15,5 @@ __all__ = [
     "graph",
     "hasse",
     "rank_probabilities",
+    "volume_curve",
 ]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from jaxdag import dags, orders
+from jaxdag import InputError, dags, orders
 from jaxdag.plot.text import AS_TEXT, MOST_LABELS, short_names
 
 
@@ -18,6 +18,10 @@ def rank_probabilities(marginals: orders.Marginals) -> Figure:
     >>> rank_probabilities(orders.marginals([("a", "b")])).axes[0].get_xlabel()
     'rank'
     """
+    if marginals.rank_probability is None or marginals.expected_rank is None:
+        raise InputError(
+            "the figure needs all rank probabilities: leave out pairs, top, ranks_only"
+        )
     order, size = np.argsort(marginals.expected_rank), max(len(marginals.labels), 1)
     shown = min(size, MOST_LABELS)
     figure = Figure(

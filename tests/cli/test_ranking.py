@@ -89,3 +89,21 @@ def test_bad_input_gives_one_line_and_status_2(run, small, command, options, mes
     status, out, err = run(*command, small, *options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_questions(run, small):
+    command = ["orders", "marginals", small, "--pair", 'c,"b, too"']
+    assert run(*command)[1].splitlines()[1:] == ["   0.666667  c before b, too", "exact"]
+    printed = json.loads(run(*command, "--top", 1, "--json")[1])
+    assert printed["pairs"] == [["c", "b, too", pytest.approx(2 / 3)]]
+    assert printed["top_probability"] == pytest.approx([2 / 3, 0, 1 / 3])
+    assert "precedence" not in printed
+    lines = run(*command[:3], "--ranks-only", "--require", "c,$a_{1$")[1].splitlines()
+    assert lines[:2] == ["expected rank  element", "         1.00  c"]
+    assert run(*command, "--plot", small.with_suffix(".png"))[0] == 2
+
+
+@pytest.mark.parametrize("verb", ["count", "sample", "list", "marginals"])
+def test_a_contradiction_names_its_cycle(verb, run, small):
+    status, _, err = run("orders", verb, small, "--require", '"b, too",c', "--require", "c,$a_{1$")
+    assert (status, err.count("->"), "cycle" in err) == (2, 3, True)

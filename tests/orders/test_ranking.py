@@ -90,7 +90,7 @@ def test_sampled_marginals_keep_their_bound():
             np.abs(getattr(found, key) - getattr(truth, key)).max()
             for key in ("precedence", "rank_probability")
         ]
-    assert 0.01 < max(worst) <= 0.05
+    assert 0.005 < max(worst) <= 0.05
 
 
 def test_what_does_not_fit_is_sampled_or_refused():

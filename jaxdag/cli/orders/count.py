@@ -43,13 +43,16 @@ def add_to(verbs: Any) -> None:
     add_limits(parser, "4, or 1 for armc")
     add("--sampler", choices=get_args(SamplerName), help="of the telescopes (default: sweep)")
     add("--pivot", choices=get_args(Pivot), help="of the telescopes (default: random)")
+    add("--runs", type=int, metavar="N", help="of tpa or tpa-basic, in place of --epsilon")
     add_seed(parser)
     add_long_run(parser)
     add_plot(parser, "the Hasse diagram")
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    options = Options.of(**picked(arguments, "sampler", "pivot", *Options.__dataclass_fields__))
+    options = Options.of(
+        **picked(arguments, "sampler", "pivot", "runs", *Options.__dataclass_fields__)
+    )
     if (arguments.plot or arguments.checkpoint) and len(arguments.files) > 1:
         raise InputError("--plot and --checkpoint take one file at a time")
 

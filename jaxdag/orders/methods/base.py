@@ -66,6 +66,11 @@ class Estimator(Method):
     def estimator(self) -> "Estimator":
         return self
 
+    @property
+    def obeys_epsilon(self) -> bool:
+        """False if its options fix the work, so that the result reports the accuracy reached."""
+        return True
+
     def cost(self, poset: Dag, accuracy: Accuracy) -> Cost:
         """A rough forecast. It never reads a clock, so that a seed gives the same answer again."""
         raise NotImplementedError

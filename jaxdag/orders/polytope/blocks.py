@@ -29,17 +29,18 @@ class Tier(NamedTuple):
     slack: Array
     is_upper: Array
     is_hard: Array | None
+    terms: Array  # [blocks, fan, rows, 2, 2]
 
     def bounds(self, points: Array, top: Array, radius: Radius) -> list[Array]:
         """For one block's `[fan, rows]`: the soft bounds, and the hard ones if it has any."""
-        slack, is_hard = self.slack, False if self.is_hard is None else self.is_hard
+        slack = self.slack[..., None]
         if radius is not None:
-            slack = jnp.where(is_hard, slack, lax.min(slack + radius(self.rows), top))
+            slack = lax.min(slack + radius(self.terms), top)
         kinds = [~self.is_upper, self.is_upper]
         if self.is_hard is not None:
             kinds = [kind & own for own in (~self.is_hard, self.is_hard) for kind in kinds]
         # An edge of another kind gets so much slack that it constrains nothing.
-        slacks = [jnp.where(kind, slack, top)[..., None, None] for kind in kinds]
+        slacks = [jnp.where(kind[..., None], slack, top)[..., None] for kind in kinds]
 
         def offered(columns: int | slice) -> list[Array]:
             found = gather(points, self.rows[columns])
@@ -90,9 +91,9 @@ class BlockTable(NamedTuple):
         update: Callable[[Block, State], State],
         state: State,
         forward: Array | bool = True,
-        pause: object = None,
+        weighing: object = None,
     ) -> State:
-        """Updates each block in turn. `forward` must be static, and blocks need no `pause`."""
+        """Updates each block in turn. `forward` must be static, and `weighing` is not needed."""
         heights = [len(tiers[0].rows) * tiers[0].rows.shape[2] for tiers in self.groups]
         firsts = itertools.accumulate(heights, initial=0)
         for tiers, first in list(zip(self.groups, firsts, strict=False))[:: 1 if forward else -1]:
@@ -151,10 +152,11 @@ def _tier(
     chosen = (block >= 0) & (block < shape[0]) & (rank >= 0) & (rank < shape[1])
 
     def table(values: np.ndarray, padding: np.generic) -> np.ndarray:
-        cells = np.full(shape, padding)
+        cells = np.full(shape + values.shape[1:], padding)
         cells[block[chosen], rank[chosen], row[chosen]] = values[chosen]
         return cells
 
     is_hard = None if edges.is_hard is None else table(edges.is_hard, np.False_)
     rows, slack = table(edges.neighbour, np.int32(0)), table(edges.slack, top)
-    return Tier._make((rows, slack, table(edges.is_upper, np.False_), is_hard))
+    terms = table(edges.terms, np.int8(0))
+    return Tier._make((rows, slack, table(edges.is_upper, np.False_), is_hard, terms))

@@ -14,7 +14,6 @@ import numpy as np
 from jax import Array, lax
 
 from jaxdag._runtime.compiling import unfused
-from jaxdag._runtime.indexing import gather
 from jaxdag.orders.polytope.blocks import BlockTable
 from jaxdag.orders.polytope.edges import Block, State
 from jaxdag.orders.polytope.rows import RowTable
@@ -28,7 +27,6 @@ class DecayingTable(NamedTuple):
     neighbours: RowTable | BlockTable
     shifts: Array  # [rows, 1, 1], a step is 2**shift lattice points wide
     scales: Array  # [rows, 1, 1], the number of steps over which the density falls by a factor e
-    radius_shifts: Array  # [rows], annealing halves the row's radius this many times
 
     @property
     def size(self) -> Array:
@@ -46,10 +44,6 @@ class DecayingTable(NamedTuple):
             return update(self._with_ceiling(block), state)
 
         return self.neighbours.sweep(capped, state, *rest)
-
-    def radius(self, rows: Array, common: Array) -> Array:
-        """A row with a narrow density needs a narrow radius. The first radius frees all rows."""
-        return jnp.where(common > self.top >> 1, common, common >> gather(self.radius_shifts, rows))
 
     def _with_ceiling(self, block: Block) -> Block:
         shift, scale = (

@@ -1,7 +1,7 @@
 """What the two layouts of constraints take from the host, and what they give the sweep kernel."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from jax import Array
@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 State = TypeVar("State")
 
 Radius = Callable[[Array], Array] | None
-"""From neighbours' rows to the slack that they add to their soft edges."""
+"""From the `terms[..., 2, 2]` of some edges to their further slack `[..., copies]`."""
+
+NO_HOLDER = -1
+MOST_HALVINGS = 30
 
 
 class Edges(NamedTuple):
@@ -22,16 +25,34 @@ class Edges(NamedTuple):
     """Whether the neighbour bounds the owner from above."""
     slack: NDArray[np.integer]
     is_hard: NDArray[np.bool_] | None
+    terms: NDArray[np.int32]
+    """`[2 * edges, 2, 2]`: the two radii that annealing adds to the slack, before and after the
+    owner's step. 0 stands for none, and 1 + 2 h + t for a radius that is halved h times, where t
+    says whether the sweep has already tightened it."""
 
     @classmethod
-    def of(cls, pairs: NDArray, slack: NDArray, is_hard: NDArray | None) -> Self:
-        """`pairs[edges, 2]` holds the lower and the upper row."""
+    def of(
+        cls,
+        pairs: NDArray,
+        slack: NDArray,
+        is_hard: NDArray | None,
+        holders: NDArray,
+        halvings: NDArray,
+    ) -> Self:
+        """`pairs[edges, 2]` holds the lower and the upper row.
+
+        `holders[edges, 2]` has the rows whose radii count, which are halved `halvings` times.
+        """
+        owner, holders = pairs[:, ::-1].T.ravel(), np.tile(holders, (2, 1))[..., None]
+        is_tight = holders < owner[:, None, None] + [0, 1]
+        terms = 1 + 2 * np.tile(np.minimum(halvings, MOST_HALVINGS), (2, 1))[..., None] + is_tight
         return cls(
-            pairs[:, ::-1].T.ravel(),
+            owner,
             pairs.T.ravel(),
             np.repeat([False, True], len(pairs)),
             np.tile(slack, 2),
             None if is_hard is None else np.tile(is_hard, 2),
+            np.where(holders == NO_HOLDER, 0, terms).astype(np.int32),
         )
 
     @staticmethod
@@ -63,8 +84,19 @@ class Block(NamedTuple):
     first: Array
     rows: int
     bounds: Callable[[Array, Radius], NeighbourBounds]
-    """From the points and the neighbours' radii."""
+    """Takes the points, and the radii if there are any."""
     is_wide: bool = False
     """Whether it is a part of an accelerator's sweep, whose random words come from a counter."""
     ceiling: Callable[[Array, Sequence[Array]], Array] | None = None
     """Where the density is not uniform: a random upper bound, from the old values and 4 words."""
+
+
+class Weighing(NamedTuple):
+    """What a sweep of annealing does beside its update, if it goes one row at a time."""
+
+    span: int
+    """The number of rows between two calls of `rescale`."""
+    rescale: Callable[[Any], Any]
+    reflect: Callable[[Block, Any], Any]
+    """A cheap equivalent of the update for the rows that hold no radius, if `is_reflecting`."""
+    is_reflecting: Array

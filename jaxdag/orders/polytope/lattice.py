@@ -4,7 +4,7 @@ Floats will not do: their rounding makes the two ends of an edge disagree about 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,6 +34,13 @@ class Lattice:
         return cls(min(max(math.ceil(needed) + 6, _FEWEST_BITS), most))
 
     @classmethod
+    def for_height(cls, sizes: Sequence[int], height: float, log_error: float) -> Self:
+        """Like `for_accuracy`, but stays in 32 bits if the poset is low enough for that."""
+        lattice, narrow = cls.for_accuracy(sizes, log_error), cls(_INT32_BITS)
+        is_enough = narrow.log_bias(sizes, height) <= log_error / 8
+        return narrow if lattice.bits > narrow.bits and is_enough else lattice
+
+    @classmethod
     def fine(cls, sizes: Iterable[int], log_error: float) -> Self:
         """At least the finest that 32 bits hold, where coalescence is rare or precision matters."""
         return cls(max(cls.for_accuracy(sizes, log_error).bits, _INT32_BITS))
@@ -54,7 +61,8 @@ class Lattice:
 
     @property
     def decay(self) -> NDArray[np.float64] | None:
-        """`[3, elements]`: the arrays of a `DecayingTable`, or None for uniform coordinates."""
+        """`[3, elements]`: the two arrays of a `DecayingTable`, and how often annealing halves each
+        radius. It is None for uniform coordinates."""
         return None
 
     def crowding(self, size: int) -> float:
@@ -70,10 +78,13 @@ class Lattice:
         margin = 0.72 * math.sqrt(MOST_DRAWS) * unevenness
         return delta * math.exp(-margin * (2 * math.sqrt(-math.log(delta)) + margin))
 
-    def log_bias(self, sizes: Iterable[int]) -> float:
-        """Bounds |ln(share of lattice points / volume)| for unrelated posets of these sizes."""
+    def log_bias(self, sizes: Iterable[int], height: float = math.inf) -> float:
+        """Bounds |ln(share of lattice points / volume)| for unrelated posets of these sizes.
+
+        No chain in them has more than `height` elements.
+        """
         sizes = list(sizes)
-        return _pairs(sizes) / (2**self.bits - max(sizes))
+        return min(_pairs(sizes) / (2**self.bits - max(sizes)), sum(sizes) * height / 2**self.bits)
 
 
 def _pairs(sizes: Iterable[int]) -> int:

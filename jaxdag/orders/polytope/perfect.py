@@ -4,10 +4,13 @@ The ideal chain takes a real uniform number for each update. Strict bounds enclo
 first digits of those numbers are drawn, so whatever they settle is exactly what it would give.
 """
 
+import bisect
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from jax import Array
@@ -22,6 +25,8 @@ from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.polytope.replicas import Bounds
 from jaxdag.orders.polytope.rows import FEWEST_ROWS
 
+_RETRY_RATE = 0.05  # the share of batches that should need a second attempt
+
 
 def settled_bounds(
     constraints: Constraints,
@@ -31,6 +36,7 @@ def settled_bounds(
     chain: str = "sweep",
     lane_slack: ArrayLike = 0,
     are_settled: Callable[[Bounds], bool] = Bounds.have_met,
+    cell_bits: int | None = None,
 ) -> tuple[Bounds, int]:
     """Bounds at time 0 that say all that is wanted of independent, exactly uniform points.
 
@@ -39,7 +45,7 @@ def settled_bounds(
     streams, previous = constraints.lattice.streams, None
 
     def start() -> Bounds:
-        return Bounds(constraints, chain, streams=streams, is_strict=True)
+        return Bounds(constraints, chain, streams=streams, is_strict=True, cell_bits=cell_bits)
 
     def is_settled(bounds: Bounds) -> bool:
         nonlocal streams, previous
@@ -53,14 +59,51 @@ def settled_bounds(
     return from_the_past(start, partial(Bounds.run, lane_slack=lane_slack), is_settled, rng, sweeps)
 
 
-def trial_coalescence(constraints: Constraints, rng: np.random.Generator) -> tuple[int, Any]:
-    """A value of `sweeps` that nearly always suffices, and points that are not quite uniform."""
-    bounds, sweeps = Bounds(constraints), 0
-    while not bounds.have_met():
-        more = rounded_up(max(16, sweeps // 12), constraints.device.steps_per_sync)
-        bounds.run(rng, more)
-        sweeps += more
-    return sweeps + sweeps // 8, bounds.lowest()
+@dataclass(frozen=True)
+class CoupledPoints:
+    """Batches of perfect samples that stay on the device, for jobs that need only a few batches.
+
+    Each update also redraws its coordinate within a cell of about twice the typical gap. Bounds
+    that share a cell then meet at once, and need not first close in digit by digit.
+    """
+
+    constraints: Constraints
+    sweeps: int = 0
+    """How far back the first attempt starts."""
+
+    @classmethod
+    def of(cls, size: int, edges: NDArray, lattice: Lattice, wanted: float) -> Self:
+        return cls(Constraints.build(size, edges, lattice, wanted=wanted))
+
+    def trial(self, rng: np.random.Generator) -> tuple[int, Any]:
+        """Returns a value of `sweeps` that nearly always suffices, and roughly uniform points.
+
+        It runs until half of the bounds have met. The others follow at the rate at which the
+        distance between the bounds has been falling.
+        """
+        own, bounds = self.constraints, Bounds(self.constraints, cell_bits=self._cell_bits)
+        times, distances, share_open = [0], [float(own.size * own.lattice.top)], 1.0
+        while share_open > 0.5:
+            more = rounded_up(max(8, times[-1] // 12), own.device.steps_per_sync)
+            distance, share_open = bounds.run(rng, more).distance()
+            times.append(times[-1] + more)
+            distances.append(max(distance, 1))
+        middle = bisect.bisect(times, times[-1] / 2) - 1
+        decay = max(math.log(distances[middle] / distances[-1]), 2) / (times[-1] - times[middle])
+        tail = math.log(max(share_open * own.pairs, 4) / _RETRY_RATE) / decay
+        return times[-1] + math.ceil(tail), bounds.lowest()
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        """Returns perfect samples, as `[elements, pairs]`."""
+        found, _ = settled_bounds(self.constraints, rng, self.sweeps, cell_bits=self._cell_bits)
+        return found.lowest()
+
+    @property
+    def _cell_bits(self) -> int | None:
+        lattice, size = self.constraints.lattice, self.constraints.size
+        if lattice.decay is not None:
+            return None
+        return max(lattice.bits + 1 - round(math.log2(size + 4)), 0)
 
 
 class PerfectSampler:

@@ -37,11 +37,16 @@ class Bounds:
         streams: int | None = None,
         is_strict: bool = False,
         start: int | None = None,
+        cell_bits: int | None = None,
     ) -> None:
-        """With a `start`, both chains have that value in all coordinates, and bound nothing."""
+        """With a `start`, both chains have that value in all coordinates, and bound nothing.
+
+        With `cell_bits`, each update ends by redrawing that many low bits where it can.
+        """
         self._constraints, self._chain = constraints, chain
         lattice, self._streams = constraints.lattice, streams or constraints.lattice.streams
         self._rounds_up = np.array([[0], [is_strict]], lattice.dtype)
+        self._cell_mask = None if cell_bits is None else lattice.dtype.type(2**cell_bits - 1)
         column = (
             extremes(constraints) if start is None else np.full_like(extremes(constraints), start)
         )
@@ -56,7 +61,9 @@ class Bounds:
             random_words(rng, (self._streams, 3, own.pairs), np.uint32).swapaxes(0, 1)
         )
         slack = np.broadcast_to(np.minimum(lane_slack, own.lattice.top), own.pairs)
-        coupling = Coupling._make((slack.astype(own.lattice.dtype), self._rounds_up))
+        coupling = Coupling._make(
+            (slack.astype(own.lattice.dtype), self._rounds_up, self._cell_mask)
+        )
         chains = Chains(self.points, stream)
         for calls in _calls(own, sweeps):
             if self._chain == "sweep":
@@ -82,6 +89,11 @@ class Bounds:
     def have_met(self) -> bool:
         return bool(_have_met(self.points))
 
+    def distance(self) -> tuple[float, float]:
+        """Returns the mean distance between a pair's bounds, and the share of pairs still apart."""
+        mean, share = np.asarray(_distance(self.points)).tolist()
+        return mean, share
+
 
 def extremes(constraints: Constraints) -> NDArray:
     """`[rows, 2, 1]`: the lowest and the highest point. They agree in the padding."""
@@ -103,28 +115,82 @@ def anneal(
     The arrays `starts[elements, some lanes]` together fill the lanes. The result is `[windows,
     lanes]`: each replica's log weight after each of that many equal parts of its run.
     """
+    chains = _chains(path, starts, rng)
+    _, history = _run(path, chains, radii, reflect, windows, forward)
+    return _log_weights(history)[:-1]
+
+
+def window_gains(
+    path: Constraints,
+    starts: Sequence[Any],
+    radii: NDArray,
+    reflect: NDArray[np.bool_],
+    windows: int,
+    rng: np.random.Generator,
+) -> NDArray[np.float64]:
+    """Returns `[windows, lanes]`: each window's own log weight in a forward run, for a pilot.
+
+    A replica that finds no room has weight 0 in that window alone, and goes on.
+    """
+    chains, length, gains = _chains(path, starts, rng), len(reflect) // windows, []
+    for first in range(0, len(reflect), length):
+        steps = radii[first : first + length + 1], reflect[first : first + length]
+        chains, history = _run(path, chains, *steps, windows, True)
+        gains.append(_log_weights(history)[-1])
+    return np.array(gains)
+
+
+def readings(
+    constraints: Constraints,
+    starts: Sequence[Any],
+    reflect: NDArray[np.bool_],
+    rng: np.random.Generator,
+) -> Iterator[NDArray]:
+    """Yields the points `[elements, lanes]`, and again after each round of these sweeps.
+
+    Every sweep keeps the uniform law. They are the sweeps of `anneal`, with radii of 0.
+    """
+    chains, radii = _chains(constraints, starts, rng), np.zeros(len(reflect) + 1, int)
+    while True:
+        yield np.asarray(chains.points)[constraints.row_of, 0]
+        chains, _ = _run(constraints, chains, radii, reflect, 1, True)
+
+
+def _log_weights(history: Array) -> NDArray[np.float64]:
+    mantissa, exponent = np.asarray(history).swapaxes(0, 1)
+    return -(np.log(mantissa) + math.log(2) * exponent)
+
+
+def _chains(path: Constraints, starts: Sequence[Any], rng: np.random.Generator) -> Chains:
+    stream = new_stream(rng, (path.lattice.streams, path.lanes), np.uint32)
+    return Chains(_in_rows(list(starts), path.element_in), stream)
+
+
+def _run(
+    path: Constraints,
+    chains: Chains,
+    radii: NDArray,
+    reflect: NDArray[np.bool_],
+    windows: int,
+    forward: bool,
+) -> tuple[Chains, Any]:
     sweeps, dtype = len(reflect), path.lattice.dtype
     steps = [array[:: 1 if forward else -1] for array in (radii[:-1], radii[1:], reflect)]
     steps.append(np.arange(sweeps) * windows // sweeps)
-    stream = new_stream(rng, (path.lattice.streams, path.lanes), np.uint32)
-    chains = Chains(_in_rows(list(starts), path.element_in), stream)
     history = np.tile([[1.0], [0.0]], (windows + 1, 1, path.lanes))
+    direction = Fixed.on(path.device, np.bool_(forward))
     for calls in _calls(path, sweeps):
         tables = [np.zeros(MOST_SWEEPS_PER_CALL, kind) for kind in (dtype, dtype, bool, np.int32)]
         for table, values in zip(tables, steps, strict=True):
             table[: len(calls)] = values[calls.start : calls.stop]
         tables[-1][len(calls) :] = windows
-        direction, count = (
-            Fixed.on(path.device, np.bool_(forward)),
-            Steps.on(path.device, len(calls)),
-        )
+        count = Steps.on(path.device, len(calls))
         chains, history = _anneal(
             path.table.here(), chains, history, Radii._make(tables), count, direction
         )
         jax.block_until_ready(history)
         progress.advance(len(calls) * path.size * path.lanes)
-    mantissa, exponent = np.asarray(history)[:-1].swapaxes(0, 1)
-    return -(np.log(mantissa) + math.log(2) * exponent)
+    return chains, history
 
 
 def _calls(constraints: Constraints, sweeps: int) -> Iterator[range]:
@@ -176,6 +242,12 @@ def _lowest(xp: ModuleType, points: Array, rows: Array) -> Array:
 @where_the_data_is
 def _have_met(xp: ModuleType, points: Array) -> Array:
     return (points[:, 0] == points[:, 1]).all()
+
+
+@where_the_data_is
+def _distance(xp: ModuleType, points: Array) -> Array:
+    distances = (points[:, 1] - points[:, 0]).sum(axis=0, dtype=np.float64)
+    return xp.stack([distances.mean(), (distances > 0).mean(dtype=np.float64)])
 
 
 @where_the_data_is

@@ -11,11 +11,11 @@ import numpy as np
 from jax import Array, lax
 
 from jaxdag._numerics.random_bits import Stream, next_row, next_words, scaled, words_at
-from jaxdag._runtime.indexing import at, put
+from jaxdag._runtime.indexing import at, gather, put
 from jaxdag._runtime.loops import Steps, if_due, repeat
 from jaxdag.orders.polytope.constraints import NeighbourTable
 from jaxdag.orders.polytope.decay import DecayingTable
-from jaxdag.orders.polytope.edges import Block, NeighbourBounds
+from jaxdag.orders.polytope.edges import MOST_HALVINGS, Block, NeighbourBounds, Weighing
 
 Interval = tuple[Array, Array]
 
@@ -32,6 +32,8 @@ class Coupling(NamedTuple):
 
     lane_slack: Array  # [lanes], added to each soft edge
     rounds_up: Array  # [copies, 1], 1 for a copy that takes the highest value that a draw allows
+    cell_mask: Array | None = None
+    """If given, a second step redraws these low bits where it can. Close copies then meet."""
 
 
 class Radii(NamedTuple):
@@ -52,6 +54,12 @@ class Weights(NamedTuple):
 
     mantissa: Array
     exponent: Array
+
+
+class _Run(NamedTuple):
+    chains: Chains
+    weights: Weights
+    lengths: Array  # [1, 2, lanes], the products of outer and inner lengths not yet in the weights
 
 
 def heat_bath(table: NeighbourTable, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
@@ -101,50 +109,59 @@ def anneal(
 
     `history[windows + 1, 2, lanes]` has the `Weights` after each window, and last the current ones.
     """
-    # No `span` ratios can overflow a mantissa that starts below 2**_RESCALE_BITS.
+    # No product of `span` lengths can overflow a mantissa that starts below 2**_RESCALE_BITS.
     span = _RESCALE_BITS // min(8 * chains.points.dtype.itemsize - 1, 53)
-    radius = table.radius if isinstance(table, DecayingTable) else lambda _, common: common
+    halvings = np.arange(1 + MOST_HALVINGS * isinstance(table, DecayingTable), dtype=np.int32)
 
     def sweep(step: Array, state: tuple[Chains, Weights, Array], is_due: Any) -> tuple:
-        wide, tight, reflect, window = (at(array, step) for array in radii)
+        wide, tight, is_reflecting, window = (at(array, step) for array in radii)
+        # The first radius frees all rows, and so is never halved.
+        common = jnp.stack([wide, tight])
+        halved = jnp.where(common > table.top >> 1, common, common >> halvings[:, None])
+        values = jnp.pad(halved.ravel(), (1, 0))
 
-        def update(block: Block, state: tuple[Chains, Weights]) -> tuple[Chains, Weights]:
-            (points, stream), (mantissa, exponent) = state
-            bounds = block.bounds(
-                points, lambda row: radius(row, _pick(row < block.first, tight, wide))
-            )
+        def slack(terms: Array) -> Array:
+            found = gather(values, terms.astype(np.int32))
+            return found[..., 0, :] + found[..., 1, :]
+
+        def update(block: Block, state: _Run) -> _Run:
+            (points, stream), weights, lengths = state
+            bounds = block.bounds(points, slack)
             bounds, stream = _under_ceiling(bounds, points, stream, block, step)
-            rows = block.first + jnp.arange(block.rows, dtype=np.int32)[:, None, None]
-            outer, inner = (bounds.interval(radius(rows, own)) for own in (wide, tight))
+            both = bounds.low.clip(min=bounds.floor), bounds.high.clip(max=bounds.ceiling)
+            outer, inner = (tuple(end[:, k : k + 1] for end in both) for k in (0, 1))
 
             low, high = (_pick(forward, i, o) for i, o in zip(inner, outer, strict=True))
             drawn, stream = _draw((low, high), stream, block, step)
             old = _read(points, block)
             # The end of the move that lies on the cube's side decides, in both directions.
             probe = _pick(forward, old, drawn)
-            mirrored = reflect & (inner[0] <= probe) & (probe <= inner[1])
+            mirrored = is_reflecting & (inner[0] <= probe) & (probe <= inner[1])
             new = lax.select(mirrored, inner[0] + (inner[1] - old), drawn)
 
             # A run that finds no room has weight 0: its ratio is infinite.
-            ratio = _length(outer, 1).astype(np.float64) / _length(inner, 0).astype(np.float64)
+            least = np.array([[[1], [0]]], points.dtype)
+            own = lax.max(both[1] - both[0] + 1, least).astype(np.float64)
             if block.is_wide:  # a product over many rows could overflow
-                exponent = jnp.concatenate([exponent, jnp.log2(ratio[:, 0])])
+                logs = jnp.log2(own[:, 0] / own[:, 1])
+                weights = weights._replace(exponent=jnp.concatenate([weights.exponent, logs]))
             else:
-                mantissa *= ratio[0]
+                lengths *= own
             points = _write(points, block, if_due(is_due, new, old))
-            return Chains(points, stream), Weights(mantissa, exponent)
+            return _Run(Chains(points, stream), weights, lengths)
 
-        def rescale(state: tuple[Chains, Weights]) -> tuple[Chains, Weights]:
-            mantissa, exponent = state[1]
-            large = mantissa > 2.0**_RESCALE_BITS
-            return state[0], Weights(
-                lax.select(large, mantissa * 2.0**-_RESCALE_BITS, mantissa),
-                lax.select(large, exponent + _RESCALE_BITS, exponent),
-            )
+        def reflect(block: Block, state: _Run) -> _Run:
+            points, stream = state.chains
+            bounds = block.bounds(points, lambda terms: slack(terms[..., 1:]))
+            low, high = bounds.low.clip(min=bounds.floor), bounds.high.clip(max=bounds.ceiling)
+            points = _write(points, block, low + (high - _read(points, block)))
+            return state._replace(chains=Chains(points, stream))
 
         chains, before, history = state
-        start = Weights(before.mantissa, jnp.zeros_like(before.exponent))
-        chains, gain = table.sweep(update, (chains, start), forward, (span, rescale))
+        ones = jnp.ones((1, 2, chains.points.shape[2]), np.float64)
+        start = _Run(chains, Weights(before.mantissa, jnp.zeros_like(before.exponent)), ones)
+        weighing = Weighing(span, _rescaled, reflect, is_reflecting)
+        chains, gain, _ = table.sweep(update, start, forward, weighing)
         total = before.exponent + gain.exponent.sum(axis=0, keepdims=True)
         after = if_due(is_due, Weights(gain.mantissa, total), before)
         return chains, after, put(history, window, jnp.concatenate(after))
@@ -152,6 +169,18 @@ def anneal(
     start = Weights(*history[-1, :, None])
     chains, last, history = repeat(sweeps, sweep, (chains, start, history))
     return _counted(chains, sweeps), put(history, np.int32(len(history) - 1), jnp.concatenate(last))
+
+
+def _rescaled(run: _Run) -> _Run:
+    """Moves the lengths into the weights, with one division for a whole span of rows."""
+    mantissa, exponent = run.weights
+    mantissa *= run.lengths[:, 0] / run.lengths[:, 1]
+    is_large = mantissa > 2.0**_RESCALE_BITS
+    weights = Weights(
+        lax.select(is_large, mantissa * 2.0**-_RESCALE_BITS, mantissa),
+        lax.select(is_large, exponent + _RESCALE_BITS, exponent),
+    )
+    return _Run(run.chains, weights, jnp.ones_like(run.lengths))
 
 
 def _resample(
@@ -170,6 +199,10 @@ def _resample(
         new = lax.select((low <= offer) & (offer <= high), offer, _read(points, block))
     else:
         new, stream = _draw((low, high), stream, block, index, coupling.rounds_up)
+    if coupling.cell_mask is not None:
+        bits, stream = _low_bits(stream, block, index, new.dtype)
+        offer = new ^ ((new ^ bits[:, None]) & coupling.cell_mask)
+        new = lax.select((low <= offer) & (offer <= high), offer, new)
     return Chains(_write(points, block, if_due(is_due, new, _read(points, block))), stream)
 
 
@@ -194,6 +227,15 @@ def _under_ceiling(
     # Further streams, which refine the uniform draws, must leave the ceiling as it is.
     ceiling = block.ceiling(_read(points, block), [*first[:2], *second[:2]])
     return bounds._replace(ceiling=ceiling.clip(max=bounds.ceiling)), stream
+
+
+def _low_bits(stream: Stream, block: Block, sweep: Array, dtype: np.dtype) -> tuple[Array, Stream]:
+    """Random integers `[rows, lanes]` from the first stream, which further streams leave alone."""
+    if dtype == np.int32 and not block.is_wide:
+        word, stream = next_words(stream)
+        return word[:1].astype(dtype), stream
+    (low, high, *_), stream = _words(stream, block, sweep, use=3)
+    return low.astype(dtype) if dtype == np.int32 else high.astype(dtype) << 32 | low, stream
 
 
 def _words(stream: Stream, block: Block, sweep: Array, use: int = 0) -> tuple[list[Array], Stream]:

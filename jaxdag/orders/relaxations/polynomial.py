@@ -57,9 +57,7 @@ def closest(
 
 class _Search:
     def __init__(self, dag: Dag, mean: NDArray, rng: np.random.Generator) -> None:
-        self._dag, self._above = dag, dag.descendants
-        self._below = dag.ancestors
-        self._mean, self._rng = mean, rng
+        self._dag, self._mean, self._rng = dag, mean, rng
 
     def best(self, nodes: Sequence[int], price: float) -> _Candidate:
         """Peels off pairs of sets in series, and spans the rest by a forest where that is best.
@@ -89,20 +87,20 @@ class _Search:
 
     def _series_pairs(self, nodes: int) -> Iterator[tuple[int, int]]:
         """Two sets, one wholly below the other. The lower grows greedily as the upper shrinks."""
-        lower, upper = 0, nodes
+        lower, upper, below, above = 0, nodes, self._dag.ancestors, self._dag.descendants
         while options := [
-            (lower | (self._below[v] | 1 << v) & nodes, upper & self._above[v])
+            (lower | (below[v] | 1 << v) & nodes, upper & above[v])
             for v in graphs.members(nodes & ~lower)
-            if upper & self._above[v]
+            if upper & above[v]
         ]:
             gains = [_gain(option, 0) for option in options]
             _, upper = options[np.argmax(gains * self._rng.uniform(0.9, 1, len(gains)))]
-            lower = reduce(and_, (self._below[v] for v in graphs.members(upper)), nodes)
+            lower = reduce(and_, (below[v] for v in graphs.members(upper)), nodes)
             yield lower, upper
 
     def forest(self, nodes: Sequence[int]) -> _Candidate:
         """Keeps the covers whose ends lie closest and close no cycle, or first some long chains."""
-        covers = self._dag.subposet(nodes)
+        covers = self._dag if len(nodes) == len(self._dag) else self._dag.subposet(nodes)
         pairs, mean = covers.edges, self._mean[list(nodes)]
         gaps = (mean[pairs[:, 1]] - mean[pairs[:, 0]]) * self._rng.uniform(0.85, 1, len(pairs))
         by_gap = pairs[np.argsort(gaps)].tolist()

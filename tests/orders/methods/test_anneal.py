@@ -1,3 +1,4 @@
+import itertools
 import math
 from dataclasses import replace
 
@@ -7,10 +8,11 @@ import pytest
 
 from jaxdag import InputError, TooLargeError
 from jaxdag._runtime import workers
-from jaxdag.orders import Poset, count, families
+from jaxdag.orders import Poset, count, families, sample
 from jaxdag.orders.methods.anneal import rounds
+from jaxdag.orders.methods.anneal.starts import lattice_points
 from jaxdag.orders.polytope.lattice import Lattice
-from tests.reference import assert_covers, hook_length_formula, zigzag_number
+from tests.reference import assert_covers, assert_uniform, hook_length_formula, zigzag_number
 
 GRID, LOG_GRID = families.grid(6, 6), math.log(hook_length_formula([6] * 6))
 
@@ -155,3 +157,11 @@ def test_an_unreachable_accuracy_is_refused():
 def test_bad_options_are_refused_even_for_an_easy_poset(options, message):
     with pytest.raises(InputError, match=message):
         count(Poset.from_edges([]), **options)
+
+
+def test_a_forests_extensions_become_uniform_lattice_points():
+    edges, rng = [(0, 2), (1, 2), (1, 3)], np.random.default_rng(0)
+    positions = sample(Poset.from_edges(edges, range(4)), 60_000, key=0).ranks - 1
+    points = itertools.product(range(4), repeat=4)
+    feasible = [x for x in points if all(x[a] <= x[b] for a, b in edges)]
+    assert_uniform(lattice_points(positions, Lattice(2), rng), feasible)

@@ -67,11 +67,19 @@ def test_points_give_uniform_linear_extensions(bits, layout):
     assert stats.kstest(np.sort(points, axis=0)[0] / 2**bits, stats.beta(1, 6).cdf).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("hard", [[False] * 4, [False, False, True, False]])
-def test_both_directions_weigh_a_coarse_lattice_exactly(layout, hard):
+@pytest.mark.parametrize(
+    ("hard", "holders"),
+    [
+        ([False] * 4, None),
+        ([False, False, True, False], None),
+        ([False, False, True, False], np.array([(1, 1), (1, 1), (-1, -1), (1, 3)])),
+    ],
+)
+def test_both_directions_weigh_a_coarse_lattice_exactly(layout, hard, holders):
     """A few large steps, reflections and dead runs: any slip in the identity shows here."""
     edges = [(0, 1), (1, 2), (2, 3), (1, 3)]
-    constraints = Constraints.build(4, edges, Lattice(3), hard=hard)
+    options = {"hard": hard} if holders is None else {"holders": holders, "holders_first": True}
+    constraints = Constraints.build(4, edges, Lattice(3), **options)
     outer = np.array(feasible(4, 7, edges, np.where(hard, 0, 7)))
     share = len(feasible(4, 7, edges, [0] * 4)) / len(outer)
     radii, reflect = np.array([4, 2, 1, 1, 0]), np.array([False, True, True, True])
@@ -166,3 +174,26 @@ def test_constraints_without_volume_are_refused():
         Constraints.build(2, [(0, 1)], Lattice(20), slack=-1)
     with pytest.raises(CycleError):
         Constraints.build(2, [(0, 1), (1, 0)], Lattice(20))
+
+
+@pytest.mark.parametrize("bits", [3, 36])
+def test_redrawing_within_cells_keeps_the_points_uniform(bits, layout):
+    constraints, rng = Constraints.build(4, DIAMOND, Lattice(bits)), np.random.default_rng(0)
+    batches = range(8192 // constraints.pairs)
+    drawn = [settled_bounds(constraints, rng, 12, cell_bits=bits - 2)[0] for _ in batches]
+    points = np.hstack([bounds.lowest() for bounds in drawn])
+    if bits == 3:
+        assert_uniform(points.T, feasible(4, 7, DIAMOND, [0] * 5))
+    else:
+        assert stats.kstest(points[0] / 2**bits, stats.beta(1, 4).cdf).pvalue > 1e-3
+
+
+def test_the_bias_bound_by_height_holds():
+    edges = [(0, 3), (1, 3), (1, 4), (2, 4)]  # a fence with 16 extensions
+    bias = math.log(len(feasible(5, 7, edges, [0] * 4)) / 8**5 / (16 / 120))
+    assert 0 < bias <= Lattice(3).log_bias([5], 2) < Lattice(3).log_bias([5])
+    assert (
+        Lattice.for_height([50_000], 30, 0.1).bits
+        == 30
+        < Lattice.for_height([50_000], 3000, 0.1).bits
+    )

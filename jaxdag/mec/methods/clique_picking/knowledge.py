@@ -48,7 +48,9 @@ class Knowledge:
 def precedence(relation: Relation) -> NDArray[np.float64]:
     """Returns the probability that a comes before b, as a matrix `[a, b]`."""
     with _within_limits(relation):
-        return orders.marginals(_poset(relation), method="exact", key=0, progress=False).precedence
+        found = orders.marginals(_poset(relation), method="exact", key=0, progress=False)
+    assert found.precedence is not None
+    return found.precedence
 
 
 def draw_ranks(relation: Relation, samples: int, rng: np.random.Generator) -> NDArray[np.intp]:

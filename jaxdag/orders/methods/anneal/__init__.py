@@ -33,5 +33,10 @@ def relaxation_pays(poset: Dag, accuracy: Accuracy) -> bool:
     return is_sparse and _seconds_from_the_cube(poset, accuracy) > 0.1 + len(poset) / 2000
 
 
+def is_long(poset: Dag, accuracy: Accuracy) -> bool:
+    """Whether runs from a forest should repay another tenth of a second of compiling."""
+    return _seconds_from_the_cube(poset, accuracy) > 5
+
+
 def _seconds_from_the_cube(poset: Dag, accuracy: Accuracy) -> float:
     return 2e-9 * accuracy.samples * len(poset) ** 2 * (2 + poset.height**1.5 / 5)

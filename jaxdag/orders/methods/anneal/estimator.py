@@ -1,5 +1,6 @@
 """Draws pairs of forward and reverse runs until the interval is narrow enough."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,17 +21,19 @@ def estimates(parts: Sequence[Dag], job: Job) -> Estimates:
     ln Z. The parts share each run, so that epsilon and delta need not be divided among them.
     """
     sizes = [len(part) for part in parts]
-    lattice = Lattice.for_accuracy(sizes, job.log_error)
+    # The steps that format 1 stored belong to a lattice that was chosen by the sizes alone.
+    height = math.inf if job.began_in_format == 1 else max(part.height for part in parts)
+    lattice = Lattice.for_height(sizes, height, job.log_error)
     rounds = Rounds(parts, lattice, job)
     known = Factor.product([rounds.relaxation.volume, Factor.of_factorials(sizes)])
-    yield from estimates_on(rounds, lattice.log_bias(sizes), known, lattice, job)
+    yield from estimates_on(rounds, lattice.log_bias(sizes, height), known, lattice, job)
 
 
 def estimates_on(
     rounds: Rounds, log_bias: float, known: Factor, lattice: Lattice, job: Job
 ) -> Estimates:
     """Yields intervals for `known` times Z, where the lattice moves ln Z by up to `log_bias`."""
-    bets = Bets(lattice.delta_for_ideal_draws(job.delta))
+    bets = Bets(lattice.delta_for_ideal_draws(job.delta), rounds.total_variation)
 
     while True:
         error = log_bias + known.radius + rounds.rounding_error

@@ -1,9 +1,11 @@
 """Plans and draws the rounds of annealing runs. A poor plan costs time, never coverage."""
 
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +16,26 @@ from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
 from jaxdag._runtime.workers import run_all
 from jaxdag.orders.job import Job
-from jaxdag.orders.methods.anneal import relaxation_pays, runs
+from jaxdag.orders.methods.anneal import is_long, relaxation_pays, runs
+from jaxdag.orders.methods.anneal.holders import choose_holders
 from jaxdag.orders.methods.anneal.schedule import WINDOWS, Schedule, variation
+from jaxdag.orders.methods.anneal.starts import CubePoints, ForestPoints, Starts
 from jaxdag.orders.methods.base import Accuracy
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
+from jaxdag.orders.polytope.perfect import CoupledPoints
+from jaxdag.orders.polytope.replicas import window_gains
 from jaxdag.orders.relaxations.relaxation import Relaxation
 
 # The noise of a run is N times the variance of an estimate of ln Z from N pairs. Its product with
 # the number of sweeps is nearly constant, and is called the difficulty of the path.
 _PILOT_NOISE = 2.0
 _NOISES = np.geomspace(0.01, 1.5, 100)  # above this, noise grows faster than runs shorten
-_CAUTION = 1.1  # falling just short costs a whole batch
+# A plan that assumes this much more noise falls short, and costs a further batch, at these rates.
+_CAUTIONS, _RISKS = np.array([1.1, 1.5]), np.array([0.45, 0.08])
 _MOST_BATCHES_AT_ONCE = 1024
+_TYPICAL_POINTS = 128
+_MOST_FOR_WHOLE_RUNS, _WINDOWED_NOISE = 20_000, 20.0
 
 
 class Rounds:
@@ -41,11 +50,19 @@ class Rounds:
         """Without a `relaxation`, the path starts at a spanning forest or at the cube."""
         self._job, self._accuracy = job, Accuracy(job.log_error, job.delta)
         self._poset, self._lattice = Dag.side_by_side(parts), lattice
-        sides = [
-            partial(self._outer_end, parts, relaxation, job.branch()),
-            partial(self._inner_end, job.branch()),
+        outer_job, inner_job = job.branch(), job.branch()
+        self._inner = CoupledPoints.of(
+            len(self._poset), self._poset.edges, lattice, self._accuracy.samples
+        )
+        self._trial = _once(partial(self._inner.trial, inner_job.rng))
+        sides: list[Callable[[], Any]] = [
+            partial(self._outer_end, parts, relaxation, outer_job),
+            partial(inner_job.decide, "coalescence", lambda: self._trial()[:1]),
         ]
-        self._ends = tuple(run_all(sides))
+        outer, (sweeps,) = run_all(sides)
+        self._ends = outer, replace(self._inner, sweeps=sweeps)
+        self.total_variation = ForestPoints.total_variation(len(self._poset))
+        """Bounds the distance of each forward run's start from uniform."""
         self._rounds, self._latest = 0, list[Record]()
         self.rounding_error = 0.0
         """Bounds the float64 error of every log weight so far."""
@@ -76,42 +93,68 @@ class Rounds:
     def _past(self) -> int:
         return sum(end.sweeps for end in self._ends)
 
-    def _outer_end(self, parts: Sequence[Dag], given: Relaxation | None, job: Job) -> runs.Endpoint:
+    def _outer_end(self, parts: Sequence[Dag], given: Relaxation | None, job: Job) -> Starts:
         poset, lattice, wanted = self._poset, self._lattice, self._accuracy.samples
-        pays = relaxation_pays(poset, self._accuracy)
-        self.relaxation = given or (
-            Relaxation.search(parts, 0, job) if pays else Relaxation.cube(parts)
-        )
-        self._path = self.relaxation.path(lattice, wanted)
-        end = runs.Endpoint.of(len(poset), self.relaxation.kept, lattice, wanted)
+
+        def typical() -> NDArray:
+            return np.asarray(self._trial()[1])[:, :_TYPICAL_POINTS] / lattice.top
+
+        if given is None and relaxation_pays(poset, self._accuracy):
+            self.relaxation = Relaxation.search(parts, 0, job, typical)
+            choose = partial(choose_holders, poset.edges, self.relaxation.dropped)
+            (holders,) = job.decide("holders", lambda: (choose(typical()),))
+        else:
+            self.relaxation = given or Relaxation.cube(parts)
+            holders = self.relaxation.dropped
+        splits = len(self.relaxation.kept) > 0 and is_long(poset, self._accuracy)
+        self._path = path = self.relaxation.path_with_radii(lattice, wanted, holders, splits)
+        kept, end = self.relaxation.kept, None
+        if lattice.decay is None:
+            end = ForestPoints.if_faster(kept, path, wanted / 3) if len(kept) else CubePoints(path)
+        starts = end or CoupledPoints.of(len(poset), kept, lattice, wanted)
 
         def pilot() -> Record:
-            sweeps, points = end.trial(job.rng)
+            if isinstance(starts, CoupledPoints):
+                sweeps, points = starts.trial(job.rng)
+            else:
+                sweeps, points = 0, starts.draw(job.rng)
             crowding = lattice.crowding(max(map(len, parts)))
             guess = Schedule.first_guess(lattice.top, crowding, poset.height)
-            schedule, difficulty = _pilot(
-                self._path, guess, [points] * end.draws_per_batch, job.rng
-            )
+            if splits:  # reflecting sweeps are then the cheaper ones
+                guess = replace(guess, redraw_every=max(guess.redraw_every, 6))
+            copies = [points] * (path.lanes // path.pairs)
+            tune = _pilot if len(poset) <= _MOST_FOR_WHOLE_RUNS else _pilot_by_windows
+            schedule, difficulty = tune(path, guess, copies, job.rng)
             return sweeps, difficulty, *astuple(schedule)
 
         sweeps, difficulty, *fields = job.decide("pilot", pilot)
         self._schedule, self._difficulty = Schedule(*fields), float(difficulty)
-        return replace(end, sweeps=sweeps)
-
-    def _inner_end(self, job: Job) -> runs.Endpoint:
-        poset = self._poset
-        end = runs.Endpoint.of(len(poset), poset.edges, self._lattice, self._accuracy.samples)
-        (sweeps,) = job.decide("coalescence", lambda: end.trial(job.rng)[:1])
-        return replace(end, sweeps=sweeps)
+        return (
+            replace(starts, sweeps=max(sweeps, 1)) if isinstance(starts, CoupledPoints) else starts
+        )
 
     def _plan(self, shortfall: float, log_error: float) -> Record:
         """The batches, the stake and the schedule that should gain `shortfall` soonest."""
-        growth = np.array([growth_per_pair(_CAUTION * noise, log_error) for noise in _NOISES])
-        batches = np.ceil(shortfall / (self._path.lanes * growth))
-        best = np.argmin(batches * (np.maximum(self._difficulty / _NOISES, WINDOWS) + self._past))
-        schedule = self._schedule.lasting(self._difficulty / _NOISES[best])
+        noises, lanes = _NOISES[:, None], self._path.lanes
+        growth = np.vectorize(growth_per_pair)(_CAUTIONS * noises, log_error)
+        batches = np.ceil(shortfall / (lanes * growth))
+        sweeps = np.maximum(self._difficulty / noises, WINDOWS)
+        costs = batches * (sweeps + self._past) + _RISKS * (self._past + sweeps / 10)
+        best = np.unravel_index(np.argmin(costs), costs.shape)
+        schedule = self._schedule.lasting(self._difficulty / _NOISES[best[0]])
         stake = best_stake(self._difficulty / schedule.sweeps, log_error)
         return int(batches[best]), stake, *astuple(schedule)
+
+
+def _once(step: Callable[[], Record]) -> Callable[[], Record]:
+    """Puts off a step until one of several threads needs its result."""
+    lock, cached = threading.Lock(), cache(step)
+
+    def result() -> Record:
+        with lock:
+            return cached()
+
+    return result
 
 
 def _pilot(
@@ -123,8 +166,24 @@ def _pilot(
         log_weights = runs.log_weights(path, schedule, starts, True, rng)
         totals = log_weights[-1]
         alive = totals[np.isfinite(totals)]
-        noise = alive.var() / 2 + len(totals) / len(alive) - 1 if len(alive) > 8 else math.inf
+        noise = alive.var() / 2 + len(totals) / len(alive) - 1 if len(alive) >= 8 else math.inf
         schedule, rounds = schedule.evened([variation(log_weights)]), rounds + 1
         if noise <= _PILOT_NOISE and rounds >= 3:
             return schedule, max(noise * schedule.sweeps, 1e-3)
         schedule = schedule.lasting(schedule.sweeps * np.clip(1.3 * noise / _PILOT_NOISE, 1, 4))
+
+
+def _pilot_by_windows(
+    path: Constraints, schedule: Schedule, starts: list, rng: np.random.Generator
+) -> tuple[Schedule, float]:
+    """Like `_pilot`, for a poset so large that no short run survives. It adds up the windows."""
+    rounds = 0
+    while True:
+        gains = np.ma.masked_invalid(window_gains(path, starts, *schedule.steps(), WINDOWS, rng))
+        deaths = np.log((path.lanes + 0.5) / (gains.count(axis=1) + 0.5))
+        variances = np.where(gains.count(axis=1) > 2, gains.var(axis=1).filled(0), 20) + 2 * deaths
+        noise, rounds = variances.sum() / 2, rounds + 1
+        schedule = schedule.evened([(path.lanes, path.lanes * variances)])
+        if noise <= _WINDOWED_NOISE and rounds >= 4:
+            return schedule, max(noise * schedule.sweeps, 1e-3)
+        schedule = schedule.lasting(schedule.sweeps * np.clip(noise / _WINDOWED_NOISE, 1, 2))

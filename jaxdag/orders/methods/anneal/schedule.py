@@ -36,7 +36,7 @@ class Schedule:
     def evened(self, batches: Sequence[tuple[int, NDArray]]) -> Self:
         """Moves the knots so that the windows vary equally, given each batch's `variation`."""
         survivors = sum(count for count, _ in batches)
-        if survivors < 16:
+        if survivors < 8:
             return self
         spread = np.sqrt(sum(squares for _, squares in batches) / survivors)
         # The floor and the power keep a noisy window from taking or losing too much.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs.dag import Dag
-from jaxdag._numerics.stopping import poisson_ceiling, poisson_interval, poisson_runs
+from jaxdag._numerics.stopping import poisson_band, poisson_ceiling, poisson_interval, poisson_runs
 from jaxdag._results import TpaRuns, Work
 from jaxdag._runtime import progress
 from jaxdag.orders.chain_costs import relaxation_sweeps
@@ -30,38 +30,48 @@ def estimates(method: Tpa, parts: Sequence[Dag], job: Job) -> Estimates:
     """A run's length is Poisson, and its mean r is the log ratio of the two volumes.
 
     A pilot bounds r from above. That fixes a number of runs whose mean is close enough to r.
+    If the number is given instead, the runs' total gives an interval for r.
     """
     sizes = [len(part) for part in parts]
     # Time grows with the square of r, so a long job pays for more tries at a close relaxation.
-    tries = int(np.clip(0.1 / job.log_error**2, 1, 20))
+    tries = int(np.clip(method.runs / 1000 if method.runs else 0.1 / job.log_error**2, 1, 20))
     relaxation = Relaxation.search(parts, tries, job) if method.relaxed else Relaxation.cube(parts)
     known = Factor.product([relaxation.volume, Factor.of_factorials(sizes)])
     lattice = Lattice.fine(sizes, job.log_error)
     error = lattice.log_bias(sizes) + known.radius
     sampler = _RunSampler(Dag.side_by_side(parts), relaxation, lattice, job)
 
-    def interval_from(lengths: NDArray) -> Factor:
-        # When a job is stopped may depend on the lengths, so each prefix has its share of delta.
-        share = _PARTIAL_SHARE * job.delta / (_MOST_TASKS + 2)
-        low, high = np.divide(poisson_interval(int(lengths.sum()), share), len(lengths))
+    # When a job is stopped may depend on the lengths, so each prefix has its share of delta.
+    def interval_from(
+        lengths: NDArray, share: float = _PARTIAL_SHARE / (_MOST_TASKS + 2)
+    ) -> Factor:
+        low, high = np.divide(poisson_interval(int(lengths.sum()), share * job.delta), len(lengths))
         return Factor.between(known.log_value - high - error, known.log_value - low + error)
 
-    pilot = sampler.pilot()
-    yield interval_from(pilot)
-    ceiling = poisson_ceiling(int(pilot.sum()), _PILOT_SHARE * job.delta) / len(pilot)
-    needed = poisson_runs(
-        ceiling, job.log_error - error, (1 - _PILOT_SHARE - _PARTIAL_SHARE) * job.delta
-    )
-    lengths, visits, levels = sampler.runs(needed, ceiling)
-    if len(lengths) < needed:  # the job was stopped
-        yield interval_from(lengths if len(lengths) else pilot)
+    if method.runs is None:
+        pilot = sampler.pilot()
+        yield interval_from(pilot)
+        ceiling = poisson_ceiling(int(pilot.sum()), _PILOT_SHARE * job.delta) / len(pilot)
+        share = 1 - _PILOT_SHARE - _PARTIAL_SHARE
+        needed = poisson_runs(ceiling, job.log_error - error, share * job.delta)
+    else:
+        pilot, ceiling, needed = (
+            np.zeros(0, np.int64),
+            len(relaxation.dropped) / 2,
+            int(method.runs),
+        )
+    runs = sampler.runs(needed, ceiling)
+    if len(lengths := runs.lengths) < needed:  # the job was stopped
+        drawn = lengths if len(lengths) else pilot
+        yield interval_from(drawn) if len(drawn) else Factor.between(-math.inf, math.inf)
         return
 
-    value = known.log_value - lengths.mean()
-    log_volumes = relaxation.volume.log_value - (visits.sum() - visits.cumsum()) / len(lengths)
-    curve = TpaRuns(lengths, levels / lattice.top, log_volumes, *relaxation.by_index())
+    value = known.log_value - float(lengths.mean())
+    interval = Factor.between(value - job.log_error, value + job.log_error)
+    if method.runs is not None:
+        interval = interval_from(lengths, 1 - _PARTIAL_SHARE)
     work = Work(samples=int(lengths.sum()) + len(lengths))
-    yield Factor(value, value - job.log_error, value + job.log_error, work, curve)
+    yield replace(interval, log_value=value, work=work, runs=sampler.curve(runs))
 
 
 class _Runs(NamedTuple):
@@ -94,6 +104,22 @@ class _RunSampler:
         if sum(shares) < needed:  # format 1 planned with no share of delta for a stopped job
             shares.append(needed - sum(shares))
         return _joined(ladder, self.job.draw("runs", partial(run_lengths, ladder), shares))
+
+    def curve(self, runs: _Runs) -> TpaRuns:
+        """The steps above a slack are a Poisson process in the ln volume that it loses."""
+        count, steps = len(runs.lengths), runs.visits.sum() - runs.visits.cumsum()
+        least, most = poisson_band(steps, self.job.delta)
+        volume = self.relaxation.volume
+        bias = 2 * len(self.poset) * self.poset.height / 2**self.lattice.bits
+        return TpaRuns(
+            runs.lengths,
+            runs.levels / self.lattice.top,
+            volume.log_value - steps / count,
+            volume.log_lower - most / count - bias,
+            np.minimum(volume.log_upper - least / count + bias, volume.log_upper),
+            self.job.delta,
+            *self.relaxation.by_index(),
+        )
 
     def _ladder(self, log_ratio: float, runs: int) -> Ladder:
         levels = _levels(self.lattice.top, len(self.poset), log_ratio)
