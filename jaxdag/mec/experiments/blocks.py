@@ -1,4 +1,4 @@
-"""The expected gain of every intervention, by dynamic programming over the Hasse tree.
+"""Describes all orientations of a chordal graph by the choices that build their Hasse trees.
 
 An orientation of a chordal graph without v-structures is built from the top down. A block is a
 clique of parents together with a component of the graph without them, to which all are adjacent.
@@ -7,10 +7,9 @@ are oriented independently.
 """
 
 import math
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs.chordal import search
@@ -67,7 +66,7 @@ def exact_blocks(
             progress.advance(2)
 
     counts, blocks = [0] * len(keys), [Block(0, [])] * len(keys)
-    for block in _children_first([[children for _, children in own] for own in options]):
+    for block in children_first([[children for _, children in own] for own in options]):
         ways = [math.prod(counts[child] for child in children) for _, children in options[block]]
         counts[block] = total = sum(ways)
         choices = zip(options[block], ways, strict=True)
@@ -121,80 +120,14 @@ def _split(adjacent: Sequence[int], parents: int, node: int) -> Iterator[tuple[i
         yield kept | 1 << node, component
 
 
-def _children_first(children: Sequence[Sequence[Sequence[int]]]) -> list[int]:
-    """Sorts the vertices of an acyclic graph, all of which vertex 0 reaches, topologically."""
-    waiting = [0] * len(children)
-    flat = [[child for group in groups for child in group] for groups in children]
-    for own in flat:
-        for child in own:
-            waiting[child] += 1
-    order = [0]
-    for vertex in order:
-        for child in flat[vertex]:
-            waiting[child] -= 1
-            if not waiting[child]:
-                order.append(child)
-    return order[::-1]
-
-
-class BlockGains:
-    """Finds how many more edges an intervention on each node orients, on average.
-
-    A state is a block with those of its parents whose edges into it the interventions above have
-    oriented. A child block inherits them if it keeps them all. Otherwise, and after a target,
-    Meek's rules orient all the edges into it.
-    """
-
-    def __init__(self, blocks: list[Block], required: Sequence[int], most_steps: float) -> None:
-        """The edges from `required` parents are known already, so they are no gain."""
-        self._size, states, steps = len(required), [(0, 0)], 0
-        index = {states[0]: 0}
-
-        def state_of(child: int, known: int) -> int:
-            parents = blocks[child].parents
-            state = child, (parents if known & ~parents else known)
-            if (number := index.setdefault(state, len(states))) == len(states):
-                states.append(state)
-            return number
-
-        self._choices: list[list[tuple[int, float, int, list[int], list[int]]]] = []
-        for block, known in states:
-            self._choices.append(own := [])  # type: ignore[var-annotated]
-            for node, probability, children in blocks[block].choices:
-                observed = [state_of(child, known) for child in children]
-                targeted = [state_of(child, -1) for child in children]
-                undirected = (blocks[block].parents & ~known & ~required[node]).bit_count()
-                own.append((node, probability, undirected, observed, targeted))
-                steps += 1 + len(children)
-            if steps > most_steps:
-                raise TooManyBlocks
-            progress.advance(len(own))
-        self._order = _children_first([[o + t for *_, o, t in own] for own in self._choices])
-
-    def gains(self, targets: Set[int]) -> NDArray[np.float64]:
-        """Sums the undirected edges below each state, and then passes its probability down.
-
-        A node comes first in exactly one block of an orientation. Making it a target changes only
-        what lies below, so its gain is a sum over the states in which it can come first.
-        """
-        below, savings = [0.0] * len(self._choices), [[0.0]] * len(self._choices)
-        left = below.__getitem__
-        for state in self._order:
-            total, savings[state] = 0.0, []
-            for node, probability, undirected, observed, targeted in self._choices[state]:
-                after = sum(map(left, targeted))
-                now = after if node in targets else undirected + sum(map(left, observed))
-                total += probability * now
-                savings[state].append(now - after)
-            below[state] = total
-        progress.advance(sum(map(len, savings)) // 4)
-
-        reached, gains = [1.0] + [0.0] * (len(below) - 1), [0.0] * self._size
-        for state in reversed(self._order):
-            for choice, saving in zip(self._choices[state], savings[state], strict=True):
-                node, probability, _, observed, targeted = choice
-                share = reached[state] * probability
-                gains[node] += share * saving
-                for child in targeted if node in targets else observed:
-                    reached[child] += share
-        return np.array(gains)
+def children_first(children: Sequence[Sequence[Sequence[int]]]) -> list[int]:
+    """Sorts the blocks that block 0 reaches, given the children of each of their choices."""
+    order, is_seen, pending = [], [False] * len(children), [0]
+    while pending:
+        if (block := pending.pop()) < 0:
+            order.append(~block)
+        elif not is_seen[block]:
+            is_seen[block] = True
+            pending.append(~block)
+            pending += (child for own in children[block] for child in own if not is_seen[child])
+    return order

@@ -13,12 +13,12 @@ from jaxdag._graphs.graphs import bitset
 from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import aside
 from jaxdag.mec.experiments.blocks import (
-    BlockGains,
     TooManyBlocks,
     exact_blocks,
     fewest_steps,
     sampled_blocks,
 )
+from jaxdag.mec.experiments.gains import BlockGains
 from jaxdag.mec.graph import Graph
 from jaxdag.mec.meek import MeekClosure
 from jaxdag.mec.sampling import sample

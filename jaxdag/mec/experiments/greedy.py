@@ -73,8 +73,7 @@ def design(
             raise InputError("the graph has no nodes to intervene on")
         undirected, rng = sum(map(len, closure.undirected)) // 2, np.random.default_rng(seed)
         groups = [Subgraph.of(closure, nodes, max_memory) for nodes in connected_nodes(closure)]
-        steps = [part.steps for part in groups]
-        expect(2.3 * sum(steps) + 0.4 * min(k, len(labels)) * max(steps, default=0))
+        expect(2 * sum(part.steps for part in groups))
         gains, spread = np.zeros(len(labels)), 0.0
         owner: dict[int, Component] = {}
         for part in groups:
