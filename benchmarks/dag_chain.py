@@ -2,7 +2,7 @@
 
     python -m benchmarks.dag_chain commands TABLE... [--max-parents 4]
     python -m benchmarks.dag_chain gibby TABLE... --program PATH [--limit SECONDS]
-    python -m benchmarks.dag_chain coverage TABLE... [--seeds 20]
+    python -m benchmarks.dag_chain coverage TABLE... [--seeds 20] [--counts 20]
     python -m benchmarks.dag_chain pruning TABLE...
     python -m benchmarks.dag_chain best TABLE... [--networks FOLDER] [--pgmpy]
 
@@ -108,13 +108,14 @@ def coverage(table, arguments):
     for key in range(arguments.seeds):
         found = dags.marginals(scores, method="gibbs", key=key)
         gap = abs(found.edge_probability - exact.edge_probability).max()
-        count = dags.count(scores, method="gibbs", key=key)
         misses[0] += gap > found.error
-        misses[1] += not count.log_lower <= exact.log_count <= count.log_upper
         worst = max(worst, gap)
+    for key in range(arguments.counts):
+        count = dags.count(scores, method="gibbs", key=key)
+        misses[1] += not count.log_lower <= exact.log_count <= count.log_upper
         deviations.append(count.log_count - exact.log_count)
     spread = f"{np.mean(deviations):+.3f} ± {np.std(deviations):.3f}"
-    return arguments.seeds, misses[0], f"{worst:.3f}", misses[1], spread
+    return arguments.seeds, misses[0], f"{worst:.3f}", arguments.counts, misses[1], spread
 
 
 def pruning(table, arguments):
@@ -185,6 +186,7 @@ def main():
     parser.add_argument("--max-parents", type=int)
     parser.add_argument("--limit", type=float, default=600, help="seconds for each run")
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--counts", type=int, default=20, help="seeds for ln Z")
     parser.add_argument("--program", type=Path, help="Gibby's")
     parser.add_argument("--networks", type=Path, help="holds NAME.bif.gz for a table NAME-*.dat")
     parser.add_argument("--pgmpy", action="store_true")
