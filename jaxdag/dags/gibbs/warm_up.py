@@ -13,7 +13,7 @@ from jaxdag.dags.gibbs.lists import Lists
 from jaxdag.dags.gibbs.replicas import Outcome, Replicas
 
 _HOT_NATS = 8.0  # at the start, a typical node's sets differ by about this much
-_COOLING = 2.0
+_COOLING, _LEAST_POWER = 2.0, 1e-6
 _BEHIND_NATS, _BEHIND_SPREADS = 10, 6
 
 
@@ -33,7 +33,7 @@ def first_power(lists: Lists) -> float:
         -own[own > -np.inf].min()
         for own in (lists.logs[lists.of_node(v)] for v in range(lists.size))
     ]
-    return _HOT_NATS / max(float(np.quantile(ranges, 0.9)), 2 * _HOT_NATS)
+    return float(np.clip(_HOT_NATS / max(np.quantile(ranges, 0.9), 1), _LEAST_POWER, 0.5))
 
 
 def first_affinities(lists: Lists) -> Affinities:

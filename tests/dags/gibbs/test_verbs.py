@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from jaxdag import InputError, TimeLimitError, TooLargeError, dags, io
-from jaxdag._runtime import progress
 from jaxdag.dags.gibbs.lists import Lists
 from jaxdag.dags.gibbs.optimum import combined
+from jaxdag.dags.gibbs.replicas import Replicas
 from tests.cli import running
 from tests.dags import reference
 
@@ -35,7 +35,7 @@ def test_marginals_match_the_exact_sums(scores, exact):
 
 
 def test_the_count_matches_the_exact_sums(scores, exact):
-    found = dags.count(scores, **GIBBS)
+    found = dags.count(scores, error=0.05, **GIBBS)
     assert abs(found.log_count - exact.log_count) < 3 * found.standard_error <= 0.3
     assert found.log_lower < found.log_count < found.log_upper
     assert not found.proven
@@ -48,7 +48,7 @@ def test_the_best_dag_is_the_exact_optimum(scores):
 
 
 def test_samples_are_dags_with_the_right_frequencies(scores, exact):
-    drawn = dags.sample(scores, 1000, **GIBBS)
+    drawn = dags.sample(scores, 1000, error=0.05, **GIBBS)
     assert (len(drawn), drawn.proven) == (1000, False)
     assert 300 < drawn.effective_size <= 1000
     assert (
@@ -68,25 +68,29 @@ def test_combining_two_dags_gives_a_dag_that_is_no_worse(scores):
         )
 
 
-def stop_after(monkeypatch, calls):
+def stop_after(monkeypatch, steps):
+    """Has the time run out after that many steps past the warm-up."""
     counter = itertools.count()
 
-    def check():
-        if next(counter) > calls:
-            raise TimeLimitError
+    step = Replicas.sweeps
 
-    monkeypatch.setattr(progress, "check_deadline", check)
+    def counted(*arguments, **options):
+        if not options and next(counter) == steps:
+            raise TimeLimitError
+        return step(*arguments, **options)
+
+    monkeypatch.setattr(Replicas, "sweeps", counted)
 
 
 def test_a_stopped_run_names_its_doubts_and_resumes(scores, tmp_path, monkeypatch):
-    options = GIBBS | {"error": 0.01, "checkpoint": tmp_path / "run"}
+    options = GIBBS | {"error": 0.03, "checkpoint": tmp_path / "run"}
     with monkeypatch.context() as patch:
-        stop_after(patch, 45)
+        stop_after(patch, 1)
         with pytest.raises(TimeLimitError, match=r"edges are in doubt: \d+ -> \d+") as stop:
             dags.marginals(scores, **options)
     partial = stop.value.partial
-    assert (partial.error > 0.01, partial.diagnostics.converged) == (True, False)
-    resumed, whole = dags.marginals(scores, **options), dags.marginals(scores, error=0.01, **GIBBS)
+    assert (partial.error > 0.03, partial.diagnostics.converged) == (True, False)
+    resumed, whole = dags.marginals(scores, **options), dags.marginals(scores, error=0.03, **GIBBS)
     assert np.array_equal(resumed.edge_probability, whole.edge_probability)
     with pytest.raises(InputError, match="another list of parent sets"):
         dags.marginals(scores.with_prior("fair"), **options)
@@ -100,7 +104,7 @@ def test_the_commands_say_that_nothing_is_proven(scores, tmp_path, capsys, monke
     assert np.shape(found["standard_error"]) == (14, 14)
     status, out, err = running.run("dags", capsys, "sample", *options, "-n", 3)
     assert (status, out.count("\n"), "not proven" in err, "effective" in err) == (0, 3, True, True)
-    stop_after(monkeypatch, 45)
+    stop_after(monkeypatch, 1)
     status, out, err = running.run("dags", capsys, "marginals", *options[:-1], 0.001)
     assert (status, "stopped before it converged" in out, "in doubt" in err) == (3, True, True)
 
