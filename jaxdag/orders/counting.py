@@ -132,14 +132,14 @@ class _Counting:
         total = Factor.product([known, replace(self._estimate, work=work)])
         if total.runs is not None:
             total = replace(total, runs=total.runs.labelled(self._labels_of_rest(), self._run.seed))
-        epsilon = float(options.epsilon) if estimator.obeys_epsilon else _epsilon_of(total)
+        epsilon = float(options.epsilon) if estimator.obeys_epsilon else total.epsilon
         return total.as_count(estimator.name, self._run.seed, epsilon, float(options.delta))
 
     def so_far(self) -> Count:
         known, rest = self._known_and_rest()
         bounds = narrowest(Factor.product(map(rough_bounds, rest)), self._estimate)
         total, method = Factor.product([known, bounds]), self._options.method
-        epsilon = _epsilon_of(total)
+        epsilon = total.epsilon
         name, delta = (method.estimator or method).name, float(self._options.delta)
         return replace(total.as_count(name, self._run.seed, epsilon, delta), wider_than_asked=True)
 
@@ -160,10 +160,7 @@ class _Counting:
 
     def _follow(self, estimator: Estimator, parts: list[Dag], log_error: float) -> None:
         options, run = self._options, self._run
-        if sum(map(len, parts)) > _MOST_TO_ESTIMATE:
-            raise TooLargeError(f"at most {_MOST_TO_ESTIMATE:,} elements can be left to estimate")
-        if log_error < 1e-9:
-            raise TooLargeError("epsilon is too small to reach by sampling: raise it")
+        require_estimable(sum(map(len, parts)), log_error)
         device = run.device(estimator.cost(Dag.side_by_side(parts), options.accuracy))
         run.confirm("choice of parts", parts)
         if run.began_in_format == 1 and estimator.name != "armc":
@@ -197,5 +194,9 @@ class _Counting:
         return Count.of_integer(number, self._run.seed, known.work)
 
 
-def _epsilon_of(factor: Factor) -> float:
-    return math.expm1(factor.radius) if factor.radius < 700 else math.inf
+def require_estimable(size: int, log_error: float) -> None:
+    """Refuses an estimate of too many elements, or to an accuracy that sampling cannot reach."""
+    if size > _MOST_TO_ESTIMATE:
+        raise TooLargeError(f"at most {_MOST_TO_ESTIMATE:,} elements can be left to estimate")
+    if log_error < 1e-9:
+        raise TooLargeError("epsilon is too small to reach by sampling: raise it")

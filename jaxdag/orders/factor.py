@@ -57,6 +57,11 @@ class Factor:
         return Count(*bounds, None, method, seed, epsilon, delta, self.work, self.runs)
 
     @property
+    def epsilon(self) -> float:
+        """The relative error that the bounds allow."""
+        return math.expm1(self.radius) if self.radius < 700 else math.inf
+
+    @property
     def radius(self) -> float:
         return max(self.log_upper - self.log_value, self.log_value - self.log_lower)
 

@@ -20,6 +20,7 @@ from jaxdag._runtime.progress import advance, done, watched
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.bounds import narrowest
+from jaxdag.orders.counting import require_estimable
 from jaxdag.orders.exact.ideals import too_large
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
@@ -36,7 +37,6 @@ Method = Literal["auto", "exact", "anneal"]
 
 _START_SECONDS = 1.0  # an estimate has to import JAX and to compile
 _SLOWDOWN = 6  # of annealing with strengths, against annealing without
-_MOST_TO_ESTIMATE = 50_000
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,8 @@ class _Product:
         least = Factor.product(_one_order(block.strengths) for block in self._rest.values())
         bounds = narrowest(Factor.between(least.log_lower, 0.0), self._estimate)
         total, method = Factor.product([*self._known, bounds]), self._options.method
-        epsilon = math.expm1(total.radius) if total.radius < 700 else math.inf
         name, delta = (method.estimator or method).name, float(self._options.delta)
-        return replace(self._as_result(total, name, epsilon, delta), wider_than_asked=True)
+        return replace(self._as_result(total, name, total.epsilon, delta), wider_than_asked=True)
 
     def _plan(self, block: Block) -> WeightedPlan | WeightedSplitting | None:
         advance()
@@ -176,10 +175,7 @@ class _Product:
         options, run, blocks = self._options, self._run, self._rest.values()
         poset = Dag.side_by_side(block.dag for block in blocks)
         log_error = options.accuracy.log_error - 2 * Factor.product(self._known).radius
-        if len(poset) > _MOST_TO_ESTIMATE:
-            raise TooLargeError(f"at most {_MOST_TO_ESTIMATE:,} elements can be left to estimate")
-        if log_error < 1e-9:
-            raise TooLargeError("epsilon is too small to reach by sampling: raise it")
+        require_estimable(len(poset), log_error)
         device = run.device(self._cost(poset))
         run.confirm("choice of parts", list(self._rest))
         job = Job(log_error, options.delta, options.memory, np.random.default_rng(run.seed), run)

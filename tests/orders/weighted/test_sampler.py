@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 from jaxdag import InputError, TooLargeError
-from jaxdag.orders import Sampler, as_poset, families, sample
+from jaxdag.orders import Sampler, as_poset, families, marginals, sample
 from jaxdag.orders.polytope import decay
 from jaxdag.orders.weighted.marginals import exact_marginals
 from jaxdag.orders.weighted.strengths import strengths_of_nodes
@@ -76,3 +76,12 @@ def test_the_logarithm_of_the_ceilings_is_within_its_bound():
         found = np.asarray(jax.jit(decay._log)(values))
     expected = np.log(values.astype(np.longdouble))
     assert (np.abs(found - expected) <= 2.0**-53 * (1.5 - 3 * expected)).all()
+
+
+@pytest.mark.parametrize("method", ["exact", "sample"])
+def test_the_verb_gives_marginals_by_label(method):
+    found = marginals(MIXED, strengths=MIXED_STRENGTHS, method=method, key=0)
+    law = conditional_law(MIXED, MIXED_STRENGTHS)
+    positions = np.array([list(map(order.index, found.labels)) for order in law])
+    expected = np.tensordot(list(law.values()), positions[:, :, None] < positions[:, None], 1)
+    assert np.abs(found.precedence - expected).max() <= found.error + 1e-14
