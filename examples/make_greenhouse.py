@@ -27,7 +27,7 @@ def lines(seed=0):
         ]
         for column, share, gap in (1, 0.02, ""), (4, 0.04, "NA"):
             cells[column] = gap if rng.random() < share else cells[column]
-        sown = np.datetime64("2025-03-01") + rng.integers(60)
+        sown = np.datetime64("2025-03-01") + np.timedelta64(int(rng.integers(60)), "D")
         yield f"P{pot + 1:03},{sown},{shaded[pot]},{','.join(cells)},{'water' * int(is_set[pot])}"
 
 
