@@ -165,3 +165,11 @@ def test_a_forests_extensions_become_uniform_lattice_points():
     points = itertools.product(range(4), repeat=4)
     feasible = [x for x in points if all(x[a] <= x[b] for a, b in edges)]
     assert_uniform(lattice_points(positions, Lattice(2), rng), feasible)
+
+
+def test_the_pilot_for_very_large_posets_plans_as_well(monkeypatch):
+    usual = anneal(GRID, epsilon=0.02)
+    monkeypatch.setattr(rounds, "_MOST_FOR_WHOLE_RUNS", 0)
+    found = anneal(GRID, epsilon=0.02)
+    assert_covers(found, LOG_GRID)
+    assert found.work.updates < 2 * usual.work.updates
