@@ -1,8 +1,10 @@
 """Local scores in the format of GOBNILP, with names, or of .jkl files, with numbers."""
 
+import itertools
 import json
 import math
 import os
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -63,9 +65,10 @@ def parse_scores(content: str | bytes) -> Scores:
         names.sort(key=int)
     bits = {name: 1 << index for index, name in enumerate(names)}
     families = [_families(name, blocks[name], bits) for name in names]
-    labels = (_stored_labels(all_lines[-1], size) if is_numbered else None) or names
+    comments = list(itertools.takewhile(lambda line: line[0] > lines[-1][0], reversed(all_lines)))
+    labels = (_stored_labels(comments, size) if is_numbered else None) or names
     scores = Scores.from_arrays(labels, [own[0] for own in families], [own[1] for own in families])
-    return replace(scores, is_pruned=any(line.strip() == _PRUNED for _, line in all_lines[-2:]))
+    return replace(scores, is_pruned=bool(_comment_named("pruned", comments)))
 
 
 def is_score_file(content: str | bytes) -> bool:
@@ -159,11 +162,15 @@ def _families(name: str, lines: _Lines, bits: dict[str, int]) -> tuple[list[int]
     return list(logs), list(logs.values())
 
 
-def _stored_labels(line: tuple[int, str], size: int) -> list[Hashable] | None:
-    if not line[1].startswith(_LABELS):
+def _comment_named(name: str, comments: _Lines) -> tuple[int, str] | None:
+    return next((line for line in comments if re.match(rf"\s*#\s*{name}:", line[1], re.I)), None)
+
+
+def _stored_labels(comments: _Lines, size: int) -> list[Hashable] | None:
+    if not (line := _comment_named("labels", comments)):
         return None
     try:
-        labels = json.loads(line[1].removeprefix(_LABELS))
+        labels = json.loads(line[1].partition(":")[2].strip())
     except (ValueError, RecursionError):
         labels = None
     if not (isinstance(labels, list) and [type(label) for label in labels] == [str] * size):

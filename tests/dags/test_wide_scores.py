@@ -32,6 +32,20 @@ def test_a_parity_among_60_columns_is_found():
         assert scores.local(child, parents) == scores.log_weights[child].max()
 
 
+def test_the_closing_comments_of_a_score_file_survive_an_editor():
+    lines = [
+        "1",
+        "0 1",
+        "-2.5 0",
+        "#\xa0Pruned: small sets",
+        ' #labels:\xa0["a b"]',
+        "# checked",
+        "# twice",
+    ]
+    scores = io.parse_scores("\n".join(lines))
+    assert (scores.is_pruned, tuple(scores.labels)) == (True, ("a b",))
+
+
 @pytest.mark.parametrize("name", ["bdeu", "bge"])
 @pytest.mark.parametrize("prune", [False, True])
 def test_more_than_63_columns_in_memory_and_in_files(name, prune, tmp_path):

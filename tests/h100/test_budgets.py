@@ -10,6 +10,7 @@ import pytest
 from benchmarks import compiled, h100
 from benchmarks.instances import instance
 from jaxdag import mixing, orders, use_device
+from jaxdag._numerics import pair_counts, pair_moments
 from jaxdag._runtime.hardware import CPU, H100
 from jaxdag.orders.exact import batches, ideals
 from jaxdag.orders.polytope.blocks import BlockTable
@@ -155,5 +156,15 @@ def test_exact_counts_have_no_loop_that_syncs(monkeypatch):
 
 def test_the_sums_over_dags_of_22_nodes():
     programs = compiled.dag_programs(22, slice(-1, None))
+    assert_within_budgets(programs)
+    assert not any(own.body.syncing for own in programs)
+
+
+def test_the_counts_of_pairs():
+    with use_device("gpu-layout"), h100.recording() as found:
+        pair_counts.precedence_counts(np.zeros((200, 256), np.int16))
+        pair_moments.precedence_moments(np.zeros((200, 16, 256), np.int16))
+    programs = found.programs()
+    assert len(programs) == 2
     assert_within_budgets(programs)
     assert not any(own.body.syncing for own in programs)
