@@ -6,7 +6,7 @@ import pytest
 
 from jaxdag import InputError, mixing
 from jaxdag._runtime import workers
-from jaxdag.orders import families, ranking
+from jaxdag.orders import families
 from tests.mixing.reference import distances, transition_matrix
 
 GRAPH = nx.DiGraph({"a": ["b"], "b": ["c"], "c": [], "d": ["e"], "e": [], "f": []})
@@ -40,7 +40,7 @@ def test_the_search_finds_a_slow_start():
 
 def test_sampled_stationary_probabilities_widen_the_bounds(monkeypatch):
     exact = mixing.estimate(GRAPH, start=START, key=0)
-    monkeypatch.setattr(ranking.exact, "plan_for", lambda *_: None)
+    monkeypatch.setattr("jaxdag.orders.questions.exact.plan_marginals", lambda *_, **__: None)
     graph = families.fence(6).to_networkx()
     result = mixing.estimate(graph, start=[0, 2, 1, 4, 3, 5], key=0)
     assert_brackets(result, distances(*transition_matrix(graph, "swap"), [0, 2, 1, 4, 3, 5], 500))
