@@ -95,8 +95,8 @@ def test_bad_input_is_refused(source, message):
 def test_sizes_past_the_limits_are_refused():
     with pytest.raises(TooLargeError, match="200,000"):
         Poset.from_indices([[]] * 200_001)
-    with pytest.raises(TooLargeError, match="50,000"):
-        count(families.fence(50_001), method="anneal")
+    with pytest.raises(TooLargeError, match="100,000"):
+        count(families.fence(100_001), method="anneal")
 
 
 def test_bad_labels_and_indices_are_refused():
