@@ -52,7 +52,10 @@ def next_words(stream: Stream) -> tuple[jax.Array, Stream]:
 
 def hashed(key: Sequence[jax.Array], counter: Sequence[jax.Array]) -> list[jax.Array]:
     """Two random words for each entry, from two uint32 arrays of keys and two of counters."""
-    return threefry2x32_p.bind(*jnp.broadcast_arrays(*key, *counter))
+    words = jnp.broadcast_arrays(*key, *counter)
+    # Under `shard_map`, JAX 0.10 needs all words to vary over the same axes. XLA drops the zero.
+    zero = (words[0] & words[1] & words[2] & words[3]) & np.uint32(0)
+    return threefry2x32_p.bind(*(word | zero for word in words))
 
 
 def next_row(stream: Stream) -> tuple[list[jax.Array], Stream]:
