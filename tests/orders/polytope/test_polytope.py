@@ -113,6 +113,8 @@ def test_a_weight_far_below_the_floats_is_kept(layout):
 
 def test_a_draw_that_hinges_on_further_digits_gets_them(monkeypatch, layout):
     """With 2 bits for each stream, the first attempts cannot settle, and cutting off would bias."""
+    if layout == "gpu-layout" and jax.__version_info__ < (0, 12):
+        pytest.skip("on a CPU, older versions of JAX take minutes over so many streams")
 
     def coarse(words, length, carry=None):
         digits = sum((word >> 30).astype(np.int32) * 4**k for k, word in enumerate(words[-2::-2]))
