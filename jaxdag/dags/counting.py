@@ -7,7 +7,7 @@ from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key
 from jaxdag.dags.graph_features.estimation import features
 from jaxdag.dags.graph_features.results import Feature, Features
-from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen
+from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen, time_limit_of
 from jaxdag.dags.results import Best, DagCount, Marginals
 from jaxdag.dags.sources import Source, checked
 
@@ -55,9 +55,7 @@ def count(
     """
     options = Options(error, delta, key, checkpoint, max_memory, integer)
     own = chosen(method, "count", weights := checked(source), options)
-    with watched(
-        "counting", progress, own.default_time_limit if time_limit is None else time_limit
-    ):
+    with watched("counting", progress, time_limit_of(own, time_limit)):
         return own.count(weights)
 
 
@@ -92,7 +90,7 @@ def marginals(  # type: ignore[misc]
         shared = {name: value for name, value in options._asdict().items() if name != "integer"}
         return features(source, feature, method=method, **shared, **limits)
     own = chosen(method, "marginals", weights := checked(source), options)
-    with watched("summing", progress, own.default_time_limit if time_limit is None else time_limit):
+    with watched("summing", progress, time_limit_of(own, time_limit)):
         return own.marginals(weights)
 
 
@@ -117,7 +115,5 @@ def best(
     """
     options = Options(key=key, checkpoint=checkpoint, max_memory=max_memory)
     own = chosen(method, "best", weights := checked(source), options)
-    with watched(
-        "searching", progress, own.default_time_limit if time_limit is None else time_limit
-    ):
+    with watched("searching", progress, time_limit_of(own, time_limit)):
         return own.best(weights)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from jaxdag._checks import require_fraction
+from jaxdag._checks import require_choice, require_fraction
 from jaxdag._errors import InputError
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key
@@ -71,10 +71,13 @@ def names(verb: Verb) -> list[str]:
     return ["auto", *METHODS, *(_FOR_SAMPLES if verb == "sample" else ())]
 
 
+def time_limit_of(method: Method, asked: float | None) -> float | None:
+    return method.default_time_limit if asked is None else asked
+
+
 def chosen(name: str, verb: Verb, weights: Weights, options: Options) -> Method:
     """Returns the method for a job, or refuses the job at once if it is too large."""
-    if name not in names(verb):
-        raise InputError(f"method must be one of {', '.join(names(verb))}, got {name!r}")
+    require_choice("method", name, names(verb))
     require_fraction("error", options.error)
     require_fraction("delta", options.delta)
     if options.integer and name == "gibbs":

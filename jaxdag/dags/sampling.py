@@ -10,7 +10,7 @@ from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key
-from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen
+from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen, time_limit_of
 from jaxdag.dags.results import Dags
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
@@ -123,7 +123,7 @@ class Sampler:
         options = Options(error, delta, key, checkpoint, max_memory)
         own = chosen(method, "sample", weights := checked(source), options)
         self.labels, self._max_memory, self._progress = weights.labels, max_memory, progress
-        self._time_limit = own.default_time_limit if time_limit is None else time_limit
+        self._time_limit = time_limit_of(own, time_limit)
         with watched("preparing", progress, self._time_limit):
             self._prepared = own.sampler(weights)
 

@@ -1,6 +1,6 @@
 """The methods that count and sample a class. A new one is a file here and a line in `METHODS`."""
 
-from jaxdag._errors import InputError
+from jaxdag._checks import require_choice
 from jaxdag.mec.classes import EquivalenceClass
 from jaxdag.mec.methods.clique_picking import CliquePicking
 from jaxdag.mec.methods.clique_tree import CliqueTree
@@ -22,8 +22,7 @@ NAMES = ("auto", *METHODS)
 
 def choose(name: str, members: EquivalenceClass) -> Method:
     """Returns the method of that name, or for "auto" the one with the least forecast."""
-    if name not in NAMES:
-        raise InputError(f"method must be one of {', '.join(NAMES)}, got {name!r}")
+    require_choice("method", name, NAMES)
     if name != "auto":
         METHODS[name].require_applicable(members)
         return METHODS[name]
