@@ -89,9 +89,12 @@ def test_a_stopped_mixing_run_resumes(chain, monkeypatch, tmp_path):
         mixing.estimate(SMALL, chain, events=lambda order: order[:3] == 1, **options)
 
 
-@pytest.mark.parametrize("method", ["anneal", "telescope"])
-def test_ctrl_c_at_any_instruction_leaves_an_interval_that_holds(method, monkeypatch):
-    """Each instruction of the code that updates an interval is interrupted in turn."""
+@pytest.mark.parametrize(("method", "epsilon"), [("anneal", 0.05), ("telescope", 0.3)])
+def test_ctrl_c_at_any_instruction_leaves_an_interval_that_holds(method, epsilon, monkeypatch):
+    """Each instruction of the code that updates an interval is interrupted in turn.
+
+    At these accuracies a count takes more than one round, so that there are intervals to see.
+    """
     poset, stop_at, seen = orders.families.fence(4), 0, set()
     updates = {"add", "estimates", "follow", "_follow"}
 
@@ -113,7 +116,7 @@ def test_ctrl_c_at_any_instruction_leaves_an_interval_that_holds(method, monkeyp
         instructions, stop_at = itertools.count(), stop_at + 1
         sys.settrace(trace)
         try:
-            orders.count(poset, method=method, epsilon=0.3, delta=0.001, key=0)
+            orders.count(poset, method=method, epsilon=epsilon, delta=0.001, key=0)
             break
         except Interrupted as stop:
             seen.add((stop.partial.log_lower, stop.partial.log_upper))
