@@ -2,8 +2,8 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from jaxdag import dags, io, mec, orders
 from jaxdag._errors import (
     CycleError,
     InputError,
@@ -16,6 +16,9 @@ from jaxdag._notes import InputNote
 from jaxdag._results import Count, TpaRuns, Work
 from jaxdag._runtime.hosts import distributed
 from jaxdag._runtime.placement import use_device
+
+if TYPE_CHECKING:
+    from jaxdag import dags, io, mec, orders
 
 __all__ = [
     "Count",
@@ -38,7 +41,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`mixing` imports JAX, and `plot` matplotlib, so they load on first use."""
-    if name in ("mixing", "plot"):
+    """Each family loads on first use, since importing one takes longer than a small count."""
+    if name in ("dags", "io", "mec", "mixing", "orders", "plot"):
         return importlib.import_module(f"jaxdag.{name}")
     raise AttributeError(f"module 'jaxdag' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

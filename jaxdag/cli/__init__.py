@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import importlib
 import os
 import sys
 import warnings
@@ -11,13 +12,13 @@ from typing import Any, NoReturn
 
 from jaxdag import JaxdagError, use_device
 from jaxdag._runtime import placement
-from jaxdag.cli import dags, mec, mixing, orders
 from jaxdag.cli.hosts import joined
 from jaxdag.cli.output import BAD_INPUT, INTERRUPTED, exit_status, print_error, printing_notes
 from jaxdag.cli.overwriting import require_safe_outputs
 from jaxdag.cli.streams import deferring_write_errors, prepare_streams
 
 _PIPE_CLOSED = 141
+_FAMILIES = ("orders", "dags", "mec", "mixing")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,8 +42,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="jaxdag", description=summary)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for family in (orders, dags, mec, mixing):
-        family.add_to(commands)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Loading all families would take longer than a small job.
+    for family in [name for name in _FAMILIES if name in arguments[:1]] or _FAMILIES:
+        importlib.import_module(f"jaxdag.cli.{family}").add_to(commands)
     options = parser.parse_args(arguments)
     try:
         require_safe_outputs(options)

@@ -1,17 +1,22 @@
-"""The public readers, which hand what was parsed to the families' own types."""
+"""The public readers, which hand what was parsed to the families' own types.
+
+Each imports its family when it is called, so that a command loads no other.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jaxdag import dags, mec, orders
 from jaxdag._errors import InputError
-from jaxdag.dags.scoring.table import load_table
 from jaxdag.io import graphs, knowledge
 from jaxdag.io.tables import data, indicators, strengths
 from jaxdag.io.tables.selection import Selection
 from jaxdag.io.tables.sources import content_of, opened
-from jaxdag.orders.indicators import dominance_of
+
+if TYPE_CHECKING:
+    from jaxdag import dags, mec, orders
 
 
 def read_poset(
@@ -38,8 +43,12 @@ def parse_poset(content: str | bytes, *, transposed: bool = False, **options: An
     >>> parse_poset("a < b < c").labels
     ('a', 'b', 'c')
     """
+    from jaxdag import orders
+
     arcs, notation = graphs.parse(content, **options)
     if notation == "marks":
+        from jaxdag import mec
+
         is_strict = arcs.tails != arcs.heads
         strict = arcs._replace(tails=arcs.tails[is_strict], heads=arcs.heads[is_strict])
         for first, second in mec.Graph.from_arcs(strict).undirected[:1]:
@@ -74,6 +83,8 @@ def parse_graph(
     >>> parse_graph("a -> b -- c")
     Graph(3 nodes, 1 directed and 1 undirected edges)
     """
+    from jaxdag import mec
+
     arcs, notation = graphs.parse(content, **options)
     if undirected:
         return mec.Graph.from_arcs(arcs.both_ways())
@@ -134,6 +145,8 @@ def parse_indicators(
     separator: str | None = None,
 ) -> orders.Dominance:
     """Like `read_indicators`, for the content of a file."""
+    from jaxdag.orders.indicators import dominance_of
+
     return dominance_of(indicators.find_frame(opened(content), separator), minimize, row_names)
 
 
@@ -171,8 +184,8 @@ def read_table(
     the rows; with False, every column is a variable. It also takes `exclude`, `states`, `measured`,
     `missing`, `counts` and `interventions`, which `dags.score` describes.
     """
-    options = format, header, separator, row_names
-    return load_table(content_of(path), *options, Selection(**selection))
+    options: dict[str, Any] = {"format": format, "header": header, "separator": separator}
+    return parse_table(content_of(path), row_names=row_names, **options, **selection)
 
 
 def parse_table(
@@ -189,4 +202,6 @@ def parse_table(
     >>> parse_table("a,b\\n0,1\\n1,1\\n1,\\n", missing="state")
     Table(3 rows, 2 columns)
     """
+    from jaxdag.dags.scoring.table import load_table
+
     return load_table(content, format, header, separator, row_names, Selection(**selection))
