@@ -19,7 +19,9 @@ from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.elimination.plan import plan_elimination
 from jaxdag.orders.exact.ideals import best_plan
+from jaxdag.orders.exact.listed import plan_listing
 from jaxdag.orders.exact.splitting.plan import plan_splitting
+from jaxdag.orders.exact.tiny import TinyCount
 from jaxdag.orders.exact.tree import TreePlan
 
 
@@ -70,8 +72,9 @@ def _disagreements(posets: int, seed: int) -> int:
         )
         for part in Decomposition(poset.dag).parts:
             if not TreePlan.suits(part) and (elimination := plan_elimination(part, 1, 1e9)):
-                sweep = best_plan(candidate_cores(part), math.inf, 1e9)
-                plans = [sweep, elimination, plan_splitting(part, math.inf, 1e9)]
+                cores = list(candidate_cores(part))
+                plans = [best_plan(cores, math.inf, 1e9), plan_listing(cores, 1e9), elimination]
+                plans += filter(None, [plan_splitting(part, 9, 1e9), TinyCount.within(part, 1e9)])
                 counts = {plan.integer(plan.log_count().log_upper) for plan in plans}
                 compared, wrong = compared + 1, wrong + (len(counts) > 1)
     print(f"{wrong} of {compared} posets have counts that differ")

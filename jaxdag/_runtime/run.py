@@ -114,10 +114,13 @@ class Run:
         """Refuses the checkpoint if it was made with other `facts`, which each run finds anew."""
         if self._checkpoint is None:
             return
-        if (stored := self._stored(name)) is None:
-            self._store(name, (_digest(facts),))
-        elif not np.array_equal(stored[0], _digest(facts)):
+        if not self.agrees(name, facts):
             raise self._checkpoint.refusal(f"was made with another {name}")
+        self._store(name, (_digest(facts),))
+
+    def agrees(self, name: str, facts: Any) -> bool:
+        """Tells whether `confirm` would accept the facts."""
+        return (stored := self._stored(name)) is None or np.array_equal(stored[0], _digest(facts))
 
     def device(self, cost: Cost) -> Device:
         """Chooses where the run's kernels go. A run that began on a CPU stays there."""

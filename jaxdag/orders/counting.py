@@ -1,7 +1,8 @@
 """`count`: decomposes a poset, lets the method count or estimate each part, and multiplies."""
 
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,12 +16,14 @@ from jaxdag._runtime import placement
 from jaxdag._runtime.deadline import time_limited
 from jaxdag._runtime.progress import advance, done, watched
 from jaxdag._runtime.run import CheckpointPath, Run
-from jaxdag._runtime.seeds import Key
+from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.orders.bounds import narrowest, rough_bounds
 from jaxdag.orders.decomposition import Decomposition, factorial_product
+from jaxdag.orders.exact.tiny import TinyCount
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
 from jaxdag.orders.methods.base import Estimator, ExactPlan, Method
+from jaxdag.orders.methods.exact import Exact
 from jaxdag.orders.methods.telescope import Pivot, SamplerName
 from jaxdag.orders.options import Options
 from jaxdag.orders.poset import Poset, PosetLike, as_poset
@@ -28,6 +31,7 @@ from jaxdag.orders.poset import Poset, PosetLike, as_poset
 _CHEAP_SECONDS = 0.6
 _CHEAP_LOG_COUNT = 2e5  # longer integers are slow to print
 _MOST_TO_ESTIMATE = 100_000
+_CHOICE, _MOST_IN_DOUBT = "choice of parts", 10
 
 
 def count(
@@ -98,6 +102,9 @@ def count(
 
 
 def count_with(options: Options, poset: Poset, key: Key) -> Count:
+    may_be_exact = options.counter.estimator is not options.counter and options.checkpoint is None
+    if may_be_exact and (tiny := TinyCount.within(poset.dag, options.memory)):
+        return Count.of_integer(tiny.number, seed_of(key), tiny.work)
     run = Run(("orders.count", poset.dag, options.identity), key, options.checkpoint)
     with time_limited(options.time_limit):
         counting = _Counting(options, poset, run)
@@ -150,6 +157,9 @@ class _Counting:
             advance()
             if plan := method.exact_plan(part, options.accuracy, options.memory):
                 plans[part] = plan
+        for part in self._chosen_otherwise(plans.keys()):
+            if plans.pop(part, None) is None:
+                plans[part] = Exact().exact_plan(part, options.accuracy, options.memory)
         for part, plan in plans.items():
             try:
                 with watched("counting", options.progress):
@@ -158,11 +168,25 @@ class _Counting:
                 if method.estimator is None:
                     raise
 
+    def _chosen_otherwise(self, exact: Set[Dag]) -> tuple[Dag, ...]:
+        """The parts on which the checkpoint's choice between counting and estimating differs.
+
+        Forecasts change between versions, and a checkpoint holds only a digest of its choice.
+        """
+        parts = self._tree.parts
+        largest = sorted(parts, key=len)[-_MOST_IN_DOUBT:] if len(exact) < len(parts) else []
+        for size in range(len(largest) + 1):
+            for changed in itertools.combinations(largest, size):
+                rest = [p for p in parts if (p in exact) == (p in changed) for _ in parts[p]]
+                if self._run.agrees(_CHOICE, rest):
+                    return changed
+        return ()
+
     def _follow(self, estimator: Estimator, parts: list[Dag], log_error: float) -> None:
         options, run = self._options, self._run
         require_estimable(sum(map(len, parts)), log_error)
         device = run.device(estimator.cost(Dag.side_by_side(parts), options.accuracy))
-        run.confirm("choice of parts", parts)
+        run.confirm(_CHOICE, parts)
         if run.began_in_format == 1 and estimator.name != "armc":
             note("the checkpoint is from jaxdag 0.2, whose 32-bit draws the error bound leaves out")
         job = Job(log_error, options.delta, options.memory, np.random.default_rng(run.seed), run)

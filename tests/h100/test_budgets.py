@@ -144,7 +144,8 @@ def test_the_kernel_for_orders_with_nothing_forced():
 
 def test_exact_counts_have_no_loop_that_syncs(monkeypatch):
     monkeypatch.setattr(ideals.IdealPlan, "_engine_seconds", lambda *_: (1, 0))
-    monkeypatch.setattr(batches, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(batches, "_FEWEST_POSETS", 8)
+    monkeypatch.setattr(batches, "_FEWEST_ELEMENTS", 1)
     with use_device("gpu-layout"), h100.recording() as found:
         orders.count(orders.families.grid(4, 4), method="exact")
         assert {own.count for own in orders.count_many(itertools.repeat(SMALL, 8))} == {462}

@@ -68,7 +68,7 @@ def main(address=None, hosts=1, index=0, folder=None):
     used, tasks, lowest, run_on = set(), [], Bounds.lowest, devices.run_on
     Bounds.lowest = lambda self: used.update(self.points.devices()) or lowest(self)
     devices.run_on = lambda *a: tasks.append(1) or run_on(*a)
-    batches._WORTH_COMPILING = 0
+    batches._FEWEST_POSETS, batches._FEWEST_ELEMENTS = 8, 1
     with jaxdag.distributed() if address else contextlib.nullcontext():
         report = {"answers": answers(), "devices": len(used), "tasks": len(tasks)}
         report["misuses"] = misuses(int(index), folder) if address else None

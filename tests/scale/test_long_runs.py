@@ -16,6 +16,7 @@ from jaxdag import InputError, Interrupted, TimeLimitError, mixing, orders
 from jaxdag._runtime import checkpoint, progress
 from jaxdag._runtime.run import Run
 from jaxdag.orders.bounds import rough_bounds
+from jaxdag.orders.methods import exact
 from tests.reference import hook_length_formula
 
 ROOT = Path(__file__).parents[2]
@@ -62,6 +63,25 @@ def test_a_stopped_count_has_an_interval_and_resumes(method, monkeypatch, tmp_pa
     assert orders.count(poset, checkpoint=path, **options) == unbroken
     assert next(calls) < 0.7 * reports
     assert orders.count(poset, checkpoint=path, **options) == unbroken
+
+
+@pytest.mark.parametrize("was_estimated", [True, False])
+def test_a_checkpoint_resumes_after_the_forecasts_have_changed(
+    was_estimated, monkeypatch, tmp_path
+):
+    grid, cube = orders.families.grid(5, 6), orders.families.boolean_lattice(7)
+    poset = [*cube.covers, *((("grid", a), ("grid", b)) for a, b in grid.covers)]
+    options, planned = (
+        {"epsilon": 0.5, "key": 1, "checkpoint": tmp_path / "run"},
+        exact.fastest_plan,
+    )
+    planners = [planned, lambda part, seconds, *rest: seconds > 1e9 and planned(part, 9, *rest)]
+    results = []
+    for planner in planners[:: -1 if was_estimated else 1]:
+        monkeypatch.setattr(exact, "fastest_plan", planner)
+        results.append(orders.count(poset, **options))
+    assert results[0] == results[1]
+    assert (results[0].work.states == 0) == was_estimated
 
 
 @pytest.mark.parametrize("chain", ["swap", "own"])

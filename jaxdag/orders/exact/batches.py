@@ -1,12 +1,11 @@
 """Sweeps the ideals of many small posets at once, as the layers of one lattice.
 
-Planning a small poset takes longer than counting it, so this plans next to nothing: it strips the
-leaves of one side, and gives each other element a bit of its own.
+It plans next to nothing: it strips the leaves of one side, and gives each other element a bit of
+its own.
 """
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,13 +22,11 @@ from jaxdag.orders.exact.chains import MOST_CHAINS
 from jaxdag.orders.exact.layer import first_layer
 from jaxdag.orders.exact.masks import Array
 from jaxdag.orders.exact.numbers import Residues, large_primes, primes_needed
-from jaxdag.orders.exact.on_host import HostSweep
 from jaxdag.orders.options import Options
 
-_MOST_ELEMENTS, _MOST_LEAVES = 64, 32
-_FEWEST_POSETS, _POSETS_AT_ONCE = 8, 1024
+_FEWEST_ELEMENTS, _MOST_ELEMENTS, _MOST_LEAVES = 20, 64, 32  # smaller ones are faster one by one
+_FEWEST_POSETS, _POSETS_AT_ONCE = 2500, 1024  # fewer do not repay the compilation
 _MOST_IDEALS, _IDEALS_AT_ONCE = 2**21, 2**24  # by the bound, which is some ten times the truth
-_WORTH_COMPILING = 2**26
 _SECONDS_PER_IDEAL = 5e-9  # of the bound
 _FORECAST_WIDEST = 2**17
 _BYTES_NEEDED = 1e9
@@ -89,6 +86,8 @@ class StackedMasks(NamedTuple):
 
 def count_small(posets: Mapping[int, Dag], options: Options) -> dict[int, int]:
     """Returns the exact counts of the small posets, if there are enough of them to pay off."""
+    if len(posets) < _FEWEST_POSETS:
+        return {}
     small = [found for item in posets.items() if (found := _as_small(*item))]
     if len(small) < _FEWEST_POSETS or options.memory < _BYTES_NEEDED:
         return {}
@@ -97,24 +96,18 @@ def count_small(posets: Mapping[int, Dag], options: Options) -> dict[int, int]:
     primes = large_primes(rounded_up(primes_needed(log_largest), 2))
     numbers = Residues.modulo(primes, _MOST_ELEMENTS + 1)
 
-    on_device, where = total > _WORTH_COMPILING, ExitStack()
-
     def sweep(batch: list[_Small], _: object) -> tuple[Array]:
-        volumes = _volumes(batch, numbers, on_device)
+        volumes = _volumes(batch, numbers)
         progress.advance(sum(poset.most_ideals for poset in batch))
         return (volumes,)
 
     counts, batches = {}, list(_batches(small))
+    cost = Cost(_SECONDS_PER_IDEAL * total, 1000 * len(batches), programs=4, tasks=len(batches))
     with (
         Run(("orders.count_many", small), 0) as run,
         watched("counting", options.progress),
-        where,
+        placement.placed(placement.choose(cost)),
     ):
-        if on_device:
-            cost = Cost(
-                _SECONDS_PER_IDEAL * total, 1000 * len(batches), programs=4, tasks=len(batches)
-            )
-            where.enter_context(placement.placed(placement.choose(cost)))
         progress.expect(total)
         swept = run.spread("small posets", sweep, batches, np.random.default_rng(0))
     for batch, (volumes,) in zip(batches, swept, strict=True):
@@ -124,7 +117,7 @@ def count_small(posets: Mapping[int, Dag], options: Options) -> dict[int, int]:
 
 
 def _as_small(position: int, dag: Dag) -> _Small | None:
-    if len(dag) > _MOST_ELEMENTS:
+    if not _FEWEST_ELEMENTS <= len(dag) <= _MOST_ELEMENTS:
         return None
     above: graphs.Adjacency = dag
     below: graphs.Adjacency = dag.predecessors
@@ -135,9 +128,7 @@ def _as_small(position: int, dag: Dag) -> _Small | None:
     leaves = [sum(map(bit.__getitem__, above[v])) for v in order if above[v] and not below[v]]
 
     needs = []
-    path_length: dict[
-        int, int
-    ] = {}  # of the paths that cover the core so far, by their last elements
+    path_length = dict[int, int]()  # of the paths that cover the core, by their last elements
     for node in bit:
         needs.append(sum(bit.get(tail, 0) for tail in below[node]))
         extended = next((tail for tail in below[node] if tail in path_length), -1)
@@ -162,16 +153,13 @@ def _batches(small: list[_Small]) -> Iterator[list[_Small]]:
         yield batch
 
 
-def _volumes(batch: list[_Small], numbers: Residues, on_device: bool) -> Array:
+def _volumes(batch: list[_Small], numbers: Residues) -> Array:
+    from jaxdag.orders.exact.on_device import DeviceSweep  # imports JAX, which takes a while
+
     masks = StackedMasks.of(batch)
     empty_ideals = np.array([[0, row] for row in range(len(batch))], np.uint64)
     first = first_layer(masks, numbers, 1, empty_ideals)
-    if on_device:
-        from jaxdag.orders.exact.on_device import DeviceSweep  # imports JAX, which takes a while
-
-        sweep: HostSweep | DeviceSweep = DeviceSweep(masks, numbers, first, _FORECAST_WIDEST)
-    else:
-        sweep = HostSweep(masks, numbers, first)
+    sweep = DeviceSweep(masks, numbers, first, _FORECAST_WIDEST)
     for size in range(1, len(batch[0].needs) + 1):
         for _ in sweep.grow(size):
             pass

@@ -1,6 +1,7 @@
 """Shrinks what the sweep over ideals has to track: it strips leaves, and lines twins up."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ class Core:
     def stages(self) -> int:
         """Values per ideal: one for each number of high leaves placed. Low leaves are free."""
         return self.high_leaves.total() + 1
+
+    @property
+    def scale(self) -> int:
+        """The count of the poset over the volume that is left when its twins are in order."""
+        return math.prod(map(math.factorial, (self.whole_size, *map(len, self.twins))))
 
     def mirrored(self) -> "Core":
         """Returns the same core upside down. The kinds of leaf keep their order."""

@@ -98,8 +98,7 @@ class IdealPlan:
         for first in range(0, len(primes), columns):
             numbers = Residues.modulo(primes[first : first + columns], divisors)
             volumes.extend(self._sweep(numbers))
-        scale = math.prod(map(math.factorial, (self.core.whole_size, *map(len, self.core.twins))))
-        return from_residues(volumes, primes, scale)
+        return from_residues(volumes, primes, self.core.scale)
 
     def _sweep(self, numbers: Numbers, keep: Callable[[Layer], None] | None = None) -> Array:
         """Returns the volume of the order polytope."""

@@ -8,13 +8,15 @@ from jaxdag.orders.bounds import rough_bounds
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.elimination.plan import plan_elimination
 from jaxdag.orders.exact.ideals import best_plan, too_large
+from jaxdag.orders.exact.listed import plan_listing
 from jaxdag.orders.exact.splitting.plan import plan_splitting
+from jaxdag.orders.exact.tiny import TinyCount
 from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.methods.anneal import Anneal
 from jaxdag.orders.methods.base import Accuracy, Estimator, ExactPlan, Method
 
 _START_SECONDS = 0.6  # an estimate has to import JAX and to compile
-_NOT_WORTH_PLANNING = 0.045  # seconds
+_NOT_WORTH_PLANNING = 0.08  # seconds
 _MARGIN = 1.5
 
 
@@ -50,6 +52,8 @@ def fastest_plan(
     part: Dag, max_seconds: float, max_memory: float, for_integer: bool = False
 ) -> ExactPlan | None:
     """The exact counter with the shortest forecast, if any keeps within both limits."""
+    if tiny := TinyCount.within(part, max_memory):
+        return tiny
     if TreePlan.suits(part) and (tree := TreePlan(part)).seconds <= max_seconds:
         return tree
     log_upper = rough_bounds(part).log_upper if for_integer else 0.0
@@ -57,7 +61,10 @@ def fastest_plan(
     def seconds(plan: ExactPlan) -> float:
         return plan.seconds + (plan.integer_seconds(log_upper) if for_integer else 0.0)
 
-    best: ExactPlan | None = best_plan(candidate_cores(part), max_seconds, max_memory, seconds)
+    cores = list(candidate_cores(part))
+    best: ExactPlan | None = plan_listing(cores, max_memory)
+    if best is None or seconds(best) >= max_seconds:
+        best = best_plan(cores, max_seconds, max_memory, seconds)
     for planner in () if TreePlan.suits(part) else (plan_splitting, plan_elimination):
         limit, memory = limits_to_replace(seconds(best) if best else None, max_seconds, max_memory)
         if limit > 0 and (plan := planner(part, limit, memory)) and seconds(plan) < limit:

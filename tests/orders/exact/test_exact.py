@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from unittest import mock
 
 import networkx as nx
 import pytest
@@ -8,10 +9,11 @@ from hypothesis import given, settings, strategies
 from jaxdag import TooLargeError
 from jaxdag.orders import Poset, count, families
 from jaxdag.orders.decomposition import Decomposition
-from jaxdag.orders.exact import ideals
+from jaxdag.orders.exact import ideals, tiny
 from jaxdag.orders.exact.chains import few_chains
 from jaxdag.orders.exact.core import candidate_cores
 from jaxdag.orders.exact.forecast import forecast
+from jaxdag.orders.exact.listed import ListedPlan, plan_listing
 from jaxdag.orders.exact.masks import encode
 from tests.orders.exact.reference import assert_plan_counts, random_tree
 from tests.reference import (
@@ -36,6 +38,12 @@ def assert_counts(poset, expected):
     result = count(poset, method="exact", integer=True)
     assert (result.count, result.method) == (expected, "exact")
     assert result.log_count == pytest.approx(math.log(expected), rel=1e-14)
+
+
+def assert_counts_with_and_without_arrays(graph):
+    assert_counts(graph, expected := count_by_recursion(graph))
+    with mock.patch.object(tiny, "_MOST_ELEMENTS", -1):
+        assert_counts(graph, expected)
 
 
 def plan_for(core):
@@ -65,6 +73,15 @@ def test_known_values_come_as_integers_by_default(poset, expected):
     assert (result.count, result.method) == (expected, "exact")
 
 
+def test_the_list_of_ideals_at_its_largest_sizes():
+    """A chain of 62 has one low leaf at its top, and 187 high leaves at its bottom."""
+    edges = [*nx.utils.pairwise(range(62)), ("low", 61), *((1, -k) for k in range(1, 188))]
+    listed = plan_listing(candidate_cores(dag := Poset.from_edges(edges).dag), 1e9)
+    assert_plan_counts(listed, count(edges, integer=True).count)  # a tree, so by another algorithm
+    assert len(dag) == 250
+    assert plan_listing(candidate_cores(families.grid(8, 8).dag), 1e6) is None
+
+
 def test_the_boolean_lattice_of_rank_six():
     assert_counts(families.boolean_lattice(6), BOOLEAN_6)
 
@@ -72,7 +89,7 @@ def test_the_boolean_lattice_of_rank_six():
 @settings(max_examples=200)
 @given(dags(13))
 def test_agrees_with_plain_recursion(graph):
-    assert_counts(graph, count_by_recursion(graph))
+    assert_counts_with_and_without_arrays(graph)
 
 
 @given(dags(12))
@@ -81,6 +98,17 @@ def test_every_candidate_core_gives_the_same_count(graph):
         expected = count_by_recursion(nx.DiGraph(dict(enumerate(part))))
         for core in candidate_cores(part):
             assert_plan_counts(plan_for(core), expected)
+            assert_plan_counts(ListedPlan.within(core, math.inf), expected)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_list_of_ideals_agrees_with_the_sweep_on_long_integers(seed):
+    """Their cores take 32 or 64 bits, and their integers one to four moduli."""
+    edges = families.random_dag(30 + 6 * seed, 5 + seed, key=seed).covers
+    edges += tuple((a, ("leaf", a, k)) for a, _ in edges[:: 99 // (seed + 1)] for k in range(seed))
+    part = max(Decomposition(Poset.from_edges(edges).dag).parts, key=len)
+    listed = plan_listing(candidate_cores(part), 1e9)
+    assert_plan_counts(listed, plan_for(listed.core).integer(math.lgamma(len(part) + 1)))
 
 
 @pytest.mark.parametrize("most_plain", [250, 0])
@@ -149,7 +177,7 @@ def test_hundreds_of_leaves_on_both_sides():
 @given(strategies.integers(4, 16), strategies.integers(0, 1000))
 def test_trees(size, seed):
     graph = random_tree(size, seed)
-    assert_counts(graph, count_by_recursion(graph))
+    assert_counts_with_and_without_arrays(graph)
 
 
 def test_long_fences():

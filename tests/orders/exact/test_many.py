@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import jax
 import networkx as nx
@@ -14,11 +15,13 @@ from tests.reference import FIGURE_3_1, count_by_recursion, dags
 @settings(max_examples=15)
 @given(strategies.lists(dags(11), min_size=12, max_size=30))
 def test_agrees_with_plain_recursion(graphs):
-    assert [result.count for result in count_many(graphs)] == list(map(count_by_recursion, graphs))
+    with mock.patch.multiple(batches, _FEWEST_POSETS=8, _FEWEST_ELEMENTS=1):
+        counts = [result.count for result in count_many(graphs)]
+    assert counts == list(map(count_by_recursion, graphs))
 
 
 def test_mixed_sizes_on_the_device_in_few_programs(monkeypatch, caplog):
-    monkeypatch.setattr(batches, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(batches, "_FEWEST_POSETS", 8)
     monkeypatch.setattr(batches, "_POSETS_AT_ONCE", 7)
     posets = [families.random_dag(14 + key % 17, 2 + key % 4, key=key) for key in range(150)]
     jax.clear_caches()

@@ -12,9 +12,11 @@ from jaxdag.orders import Poset, count, families
 from jaxdag.orders.decomposition import Decomposition
 from jaxdag.orders.exact.elimination.plan import EliminationPlan, plan_elimination
 from jaxdag.orders.exact.ideals import IdealPlan
+from jaxdag.orders.exact.listed import ListedPlan
 from jaxdag.orders.exact.splitting import plan as splitting
 from jaxdag.orders.exact.splitting.skeleton import Skeleton
 from jaxdag.orders.exact.splitting.states import explore
+from jaxdag.orders.exact.tiny import TinyCount
 from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.methods.exact import fastest_plan
 from tests.orders.exact.reference import assert_plan_counts, random_tree
@@ -81,7 +83,9 @@ def test_the_forecast_chooses_among_the_counters():
     ladder = [((i, side), (i + 1, side))[:: (-1) ** i] for i in range(49) for side in (0, 1)]
     ladder += [((i, 0), (i, 1)) for i in range(50)]
     kinds = {
-        families.grid(6, 6): IdealPlan,
+        families.grid(4, 4): TinyCount,
+        families.grid(6, 6): ListedPlan,
+        families.grid(6, 16): IdealPlan,
         tree_with_more_edges(100, 3, 1): splitting.SplittingPlan,
         Poset.from_edges(ladder): EliminationPlan,
     }
