@@ -9,11 +9,11 @@ import numpy as np
 from jaxdag import dags, io, mec
 from jaxdag.orders import Poset, families
 
-NAMES = "a file, avgdegK_N, bipartitePERCENT_N, grid_N, boolean_N or fence_N, for N elements"
+NAMES = "a file, avgdegK_N, bipartitePERCENT_N, grid_N, boolean_N, fence_N or treeEXTRA_N"
 
 
 def instance(name: str, seed: int) -> Poset:
-    match = re.fullmatch(r"(avgdeg|bipartite|grid|boolean|fence)(\d*)_(\d+)", name)
+    match = re.fullmatch(r"(avgdeg|bipartite|grid|boolean|fence|tree)(\d*)_(\d+)", name)
     if match is None:
         return io.read_poset(name)
     kind, density, size = match[1], int(match[2] or 0), int(match[3])
@@ -25,7 +25,15 @@ def instance(name: str, seed: int) -> Poset:
         return families.grid(math.isqrt(size), math.isqrt(size))
     if kind == "boolean":
         return families.boolean_lattice(size.bit_length() - 1)
-    return families.fence(size)
+    return _tree_with_more_edges(size, density, seed) if kind == "tree" else families.fence(size)
+
+
+def _tree_with_more_edges(size: int, more: int, seed: int) -> Poset:
+    """Each element joins a random earlier one, and a random order directs all edges."""
+    rng = np.random.default_rng(seed)
+    edges = [(node, rng.integers(node)) for node in range(1, size)]
+    edges += [rng.choice(size, 2, replace=False) for _ in range(more)]
+    return Poset.from_edges(np.sort(rng.permutation(size)[np.array(edges)]).tolist())
 
 
 def write_matrix(poset: Poset, path: Path) -> Path:
@@ -41,8 +49,13 @@ def write_matrix(poset: Poset, path: Path) -> Path:
 def table(name: str, seed: int) -> np.ndarray:
     """`[rows, columns]` of states, from a file or for table_COLUMNS_ROWS.
 
-    That is drawn from a random network with 2 to 4 states and up to 3 parents a node.
+    That is drawn from a random network with 2 to 4 states and up to 3 parents a node. In
+    mixed_COLUMNS_ROWS, every other column is measured with noise.
     """
+    if name.startswith("mixed_"):
+        data = table(name.replace("mixed", "table"), seed).astype(float)
+        data[:, ::2] += np.random.default_rng(seed).normal(0, 0.5, data[:, ::2].shape)
+        return data
     if not (match := re.fullmatch(r"table_(\d+)_(\d+)", name)):
         path, _, columns = name.partition(":")
         return io.read_table(path).states(None, None).T[:, : int(columns or 63)]

@@ -50,18 +50,7 @@ def linext(program: Path, job: Job, limit: float) -> float | None:
 def gibby(program: Path, job: Job, limit: float) -> float | None:
     if job.kind != "dags.score":
         return None
-    options = [
-        "-iter",
-        0,
-        "-p",
-        0,
-        "-P",
-        0,
-        "-M",
-        2,
-        "-d",
-        job.max_parents or job.input.shape[1] - 1,
-    ]
+    options = f"-iter 0 -p 0 -P 0 -M 2 -d {job.parent_limit}".split()
     seconds, output = _process([program, job.file, *options], limit, cwd=job.folder)
     if seconds < limit and "(100.000%) left" not in output:
         raise RuntimeError(output)
@@ -113,7 +102,7 @@ def cliquepicking(python: Path, job: Job, limit: float) -> float | None:
         "[(a, b) for a, others in graph.adjacency() for b in others])",
         "sample": "cliquepicking.MecSampler(pairs).sample_dag",
     }
-    if job.family != "mec" or not (call := calls.get(job.verb.removesuffix("-matrix"))):
+    if job.family != "mec" or not (call := calls.get(re.sub("-matrix|-pairs", "", job.verb))):
         return None
     graph = "import networkx\ngraph = networkx.DiGraph(pairs)\n" * ("graph" in call)
     seconds = _in_python(python, f"import cliquepicking\n{_pairs(job)}{graph}call = {call}", limit)

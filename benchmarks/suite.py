@@ -24,6 +24,7 @@ def main() -> None:
     add("--peer", action="append", default=[], metavar="NAME=PATH", help=", ".join(PEERS))
     add("--seed", type=int, default=secrets.randbelow(10**6), help="default: a fresh one")
     add("--limit", type=float, default=120, help="seconds for each process")
+    add("--cores", type=int, default=1, help="for jaxdag")
     add("--in-folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.in_folder:
@@ -39,19 +40,21 @@ def main() -> None:
     print(f"seed {options.seed}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     with tempfile.TemporaryDirectory() as folder:
         for name in names:
-            cells = _row(Job(name, options.seed, Path(folder)), name, peers, options.limit)
+            cells = _row(Job(name, options.seed, Path(folder)), name, peers, options)
             print(f"| {' | '.join(cells)} |", flush=True)
     return None
 
 
-def _row(job: Job, name: str, peers: dict[str, str], limit: float) -> list[str]:
+def _row(job: Job, name: str, peers: dict[str, str], options: argparse.Namespace) -> list[str]:
+    cores, limit = options.cores, options.limit
     command, folder = job.command(), job.folder.parent
     job.input  # noqa: B018 - made here, outside the timed process
     child = [sys.executable, "-m", "benchmarks.suite", name, "--seed", job.seed]
-    output = timed([*child, "--in-folder", folder], 1, 3 * limit)[2]
-    if not output:
-        return [job.kind, Path(job.input_name).name, "stopped", *[""] * 6]
-    first, second, megabytes = json.loads(output.splitlines()[-1])
+    output = timed([*child, "--in-folder", folder], cores, 3 * limit)[2]
+    if not (found := re.search(r"^\[.*\]$", output, re.MULTILINE)):
+        print(output, file=sys.stderr)
+        return [job.kind, Path(job.input_name).name, "failed" if output else "stopped", *[""] * 6]
+    first, second, megabytes = json.loads(found[0])
     cells = [job.kind, Path(job.input_name).name, _text(first), _text(second), str(megabytes)]
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(2):
@@ -59,8 +62,8 @@ def _row(job: Job, name: str, peers: dict[str, str], limit: float) -> list[str]:
                 cells.append("")
                 continue
             line = [sys.executable, "-m", "jaxdag", *command]
-            seconds, _, errors = timed(line, 1, limit, Path(cache), stdout=subprocess.DEVNULL)
-            cells.append("failed" if "error" in errors.lower() else _text(seconds))
+            seconds, _, errors = timed(line, cores, limit, Path(cache), stdout=subprocess.DEVNULL)
+            cells.append("failed" if "error:" in errors.lower() else _time_within(seconds, limit))
     for peer, path in peers.items():
         try:
             seconds = PEERS[peer](Path(path).absolute(), job, limit)
@@ -69,7 +72,9 @@ def _row(job: Job, name: str, peers: dict[str, str], limit: float) -> list[str]:
             return [*cells, f"{peer} failed", ""]
         if seconds is not None:
             over = "over " * (limit <= seconds < limit + 1)
-            return [*cells, f"{peer} {over}{_text(seconds)}", f"{over}{_rounded(seconds / second)}"]
+            ratio = over + _rounded(seconds / second)
+            ratio = f"**{ratio}**" if seconds < second else ratio
+            return [*cells, f"{peer} {_time_within(seconds, limit)}", ratio]
     return [*cells, "", ""]
 
 
@@ -87,6 +92,10 @@ def _time_calls(job: Job) -> None:
 
 def _rounded(number: float) -> str:
     return f"{float(f'{number:.2g}'):,g}"
+
+
+def _time_within(seconds: float, limit: float) -> str:
+    return "over " * (limit <= seconds < limit + 1) + _text(seconds)
 
 
 def _text(seconds: float) -> str:
