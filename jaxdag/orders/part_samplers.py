@@ -22,6 +22,7 @@ from jaxdag.orders.exact.tree import TreePlan
 from jaxdag.orders.unranking import Unranking
 
 _QUICK_IDEALS, _QUICK_ELEMENTS = 10_000, 40
+_QUICK_SECONDS = 0.03  # tables this quick are worth it to save importing JAX and compiling
 
 
 class PartSampler(NamedTuple):
@@ -112,9 +113,8 @@ class Fastest:
         if unranking and unranking.count < 2**63:
             return PartSampler(unranking.draw)
         with suppress(TooLargeError):
-            return TraceBack(coupling_seconds(part, request.samples), request.tolerance).prepare(
-                part, request
-            )
+            seconds = _QUICK_SECONDS + coupling_seconds(part, request.samples)
+            return TraceBack(seconds, request.tolerance).prepare(part, request)
         return Coupling().prepare(part, request)
 
 
