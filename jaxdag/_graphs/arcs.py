@@ -1,5 +1,6 @@
 """Holds a graph as labels and ordered pairs of indices, which is what every reader returns."""
 
+import marshal
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain, count
@@ -10,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._errors import InputError
 from jaxdag._graphs.labels import as_pair, in_fixed_order
+
+_FEWEST_FOR_ARRAYS = 200
+_MARSHALLED_PAIR = np.dtype("<u4, <u2, <i4, u1, <i4")
 
 
 class Arcs(NamedTuple):
@@ -24,6 +28,8 @@ class Arcs(NamedTuple):
     @classmethod
     def from_edges(cls, edges: Iterable[Any], labels: Iterable[Hashable] = ()) -> Self:
         pairs, known = list(in_fixed_order(edges)), dict.fromkeys(in_fixed_order(labels))
+        if not known and (numbers := _pairs_of_ints(pairs)) is not None:
+            return cls.from_numbers(numbers)
         index = defaultdict(count(len(known)).__next__, zip(known, count(), strict=False))
         if set(map(type, pairs)) - {tuple, list} or set(map(len, pairs)) - {2}:
             pairs = list(map(as_pair, pairs))
@@ -32,6 +38,18 @@ class Arcs(NamedTuple):
         except TypeError:  # `as_pair` names the edge
             return cls.from_edges(map(as_pair, pairs))
         return cls(tuple(index), indices[0::2], indices[1::2])
+
+    @classmethod
+    def from_numbers(cls, pairs: NDArray[np.integer]) -> Self:
+        """Takes integer labels of shape `[edges, 2]`, and lists them in order of appearance."""
+        if pairs.min() >= 0 and pairs.max() < 4 * pairs.size:
+            labels, codes = np.arange(int(pairs.max()) + 1), pairs.astype(np.intp)
+        else:
+            labels, codes = np.unique(pairs, return_inverse=True)
+        used = in_order_of_appearance(codes.ravel(), len(labels))
+        index = np.empty(len(labels), np.int32)
+        index[used] = np.arange(len(used))
+        return cls(tuple(labels[used].tolist()), *index.take(codes).reshape(-1, 2).T)
 
     @classmethod
     def from_successors(cls, successors: Mapping[Any, Iterable[Any]]) -> Self:
@@ -140,6 +158,37 @@ class Arcs(NamedTuple):
 
     def pairs(self) -> Iterable[tuple[int, int]]:
         return zip(self.tails.tolist(), self.heads.tolist(), strict=True)
+
+
+def in_order_of_appearance(codes: NDArray[np.integer], size: int) -> NDArray[np.integer]:
+    """Returns the distinct codes, all of which are below `size`."""
+    first = np.full(size, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return codes[np.sort(first[first < len(codes)])]
+
+
+def _pairs_of_ints(pairs: list[Any]) -> NDArray[np.int32] | None:
+    """Returns an array `[edges, 2]` if all are tuples, or all lists, of two plain 32-bit ints.
+
+    Version 2 of `marshal` writes each such pair in 15 bytes: a type tag and the length, and then a
+    tag and the value for each int. That checks and converts them several times faster than a loop.
+    """
+    first: Any = pairs[0] if len(pairs) >= _FEWEST_FOR_ARRAYS else None
+    if type(first) not in (tuple, list) or list(map(type, first)) != [int, int]:
+        return None
+    try:
+        written = marshal.dumps(pairs, 2)
+    except ValueError:  # it cannot write some label's type
+        return None
+    header = 5
+    if len(written) != header + 15 * len(pairs):
+        return None
+    # A pair's first six bytes and its eleventh are the same in all of them.
+    fields = np.frombuffer(written, _MARSHALLED_PAIR, offset=header)
+    model = np.frombuffer(marshal.dumps(type(first)((0, 0)), 2), fields.dtype)
+    if any((fields[name] != model[name]).any() for name in ("f0", "f1", "f3")):
+        return None
+    return np.stack([fields["f2"], fields["f4"]], axis=1)
 
 
 def bidirected(first: object, second: object) -> InputError:

@@ -85,18 +85,15 @@ def _from_array(array: NDArray) -> Arcs:
     if array.ndim != 2 or array.shape[1] != 2 or holds_weights:
         return Arcs.from_matrix(array)
     if kind in "iu" and len(array) > 2:
-        labels, ends = np.unique(array, return_inverse=True)
-        seen = np.full(len(labels), array.size)
-        np.minimum.at(seen, ends.ravel(), np.arange(array.size))
-        order = np.argsort(seen)
-        return Arcs(tuple(labels[order].tolist()), *np.argsort(order)[ends.reshape(-1, 2).T])
+        return Arcs.from_numbers(array)
     return _from_rows(array.tolist())
 
 
 def _from_rows(rows: list[Any]) -> Arcs:
     if not _is_matrix(rows):
         arcs = Arcs.from_edges(rows)
-        if any(isinstance(label, float) and label != label for label in arcs.labels):
+        has_floats = any(issubclass(kind, float) for kind in set(map(type, arcs.labels)))
+        if has_floats and any(isinstance(x, float) and x != x for x in arcs.labels):
             raise InputError("NaN is no label; pass a data frame, in which it is a missing cell")
         return arcs
     matrix = Arcs.from_matrix(rows)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._errors import InputError
-from jaxdag._graphs.arcs import Arcs
+from jaxdag._graphs.arcs import Arcs, in_order_of_appearance
 from jaxdag.io import spellings, stray_text
 from jaxdag.io.tables.cells import NO_ELEMENT
 from jaxdag.io.tables.sheet import Codes, Sheet
@@ -39,7 +39,8 @@ class Pairs:
 
         With `is_checked`, a label that looks like a piece of another notation is refused.
         """
-        codes = self._in_order_of_appearance()
+        codes = in_order_of_appearance(self.ends.ravel(), len(self.sheet.words))
+        codes = codes[codes > 0]  # 0 is an empty cell
         labels = list(map(self.sheet.words.__getitem__, codes.tolist()))
         joined = "\n".join(labels) + "\n"
         if (".0\n" in joined or ",0\n" in joined) and (pairs := self._without_floats()):
@@ -67,12 +68,6 @@ class Pairs:
         elif not is_pair.all():
             tails, heads = tails[is_pair], heads[is_pair]
         return Arcs(self.sheet.as_labels(labels), tails, heads)
-
-    def _in_order_of_appearance(self) -> NDArray[np.intp]:
-        cells = self.ends.ravel()
-        first = np.full(len(self.sheet.words), len(cells))
-        np.minimum.at(first, cells, np.arange(len(cells)))
-        return cells[np.sort(first[1:][first[1:] < len(cells)])]
 
     def _error(self, code: int, message: str) -> InputError:
         return self.sheet.row((self.ends == code).any(axis=1).argmax()).error(message)
