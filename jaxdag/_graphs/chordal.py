@@ -5,19 +5,18 @@ form a clique. That is the reverse of a perfect elimination order.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._graphs.edges import EdgeArray, neighbours_of
+from jaxdag._graphs.edges import EdgeArray, PackedNeighbours, neighbours_of, pair_keys
+from jaxdag._graphs.graphs import Adjacency
 from jaxdag._runtime import progress
-
-Neighbours = Sequence[Sequence[int]]
 
 # With this many edges, a matrix is faster than lists, and no larger than a multiple of them.
 _DENSE_DEGREE, _DENSE_CELLS_PER_EDGE, _MOST_DENSE = 4, 200, 2**14
+_NODES_PER_REPORT = 4096
 
 
 class ChordlessCycle(Exception):
@@ -25,8 +24,7 @@ class ChordlessCycle(Exception):
         self.nodes = nodes
 
 
-@dataclass(frozen=True)
-class Elimination:
+class Elimination(NamedTuple):
     """The result of the search, over the nodes that have edges.
 
     All fields but `order` refer to a node by its position in `order`.
@@ -37,73 +35,86 @@ class Elimination:
     """The number of earlier neighbours of each node."""
     latest: NDArray[np.intp]
     """The last earlier neighbour of each node, or 0 if it has none."""
-    earlier: Callable[[NDArray], Sequence[Any]]
-    """Returns the earlier neighbours of some nodes, as hashable sets or bitmasks that `&` meets."""
+    earlier: Callable[[NDArray], NDArray]
+    """Returns the earlier neighbours of some nodes as bitmasks: `int64` of up to 30 bits, or ints.
+
+    Nodes may share a bit unless they are adjacent, so only compare the subsets of one clique.
+    """
     edges: EdgeArray
     """The edges, in the order and direction in which they were given."""
 
 
 def eliminate(size: int, edges: EdgeArray) -> Elimination:
     """Runs the search on an undirected graph. Raises `ChordlessCycle` if it is not chordal."""
-    has_edge = np.zeros(size, bool)
-    has_edge[edges.ravel()] = True
-    nodes = np.flatnonzero(has_edge)
-    own = edges if len(nodes) == size else (has_edge.cumsum() - 1)[edges]
-    edges = edges.shape[1]
-    is_dense = (
-        edges > _DENSE_DEGREE * len(nodes) and len(nodes) ** 2 < _DENSE_CELLS_PER_EDGE * edges
-    )
-    found, faults = (_dense if is_dense and len(nodes) <= _MOST_DENSE else _sparse)(len(nodes), own)
+    degrees = np.bincount(edges.ravel(), minlength=size)
+    nodes = degrees.nonzero()[0]
+    own = edges if len(nodes) == size else ((degrees > 0).cumsum() - 1)[edges]
+    size, edge_count = len(nodes), edges.shape[1]
+    is_dense = edge_count > _DENSE_DEGREE * size and size**2 < _DENSE_CELLS_PER_EDGE * edge_count
+    found, faults = (_dense if is_dense and size <= _MOST_DENSE else _sparse)(size, own)
     if len(faults):
-        cycle = _cycle(neighbours_of(len(nodes), found.edges), int(faults[0]))
+        cycle = _cycle(neighbours_of(size, found.edges), int(min(faults)))
         raise ChordlessCycle(nodes[found.order[cycle]].tolist())
-    return Elimination(nodes[found.order], found.counts, found.latest, found.earlier, found.edges)
+    return Elimination(nodes[found.order], *found[1:])
 
 
-def search(neighbours: Neighbours, start: int = 0) -> tuple[list[int], list[list[int]]]:
-    """Returns the order, and for each position the sorted positions of its earlier neighbours."""
-    before: list[Any] = [[] for _ in neighbours]  # None once the node is visited
+def search(neighbours: PackedNeighbours, start: int = 0) -> tuple[list[int], list[int], list[int]]:
+    """Returns the order, and for each node its earlier neighbours and the last of them.
+
+    The search colours the nodes greedily as it goes. The nodes of a clique differ in colour, so a
+    bitmask of colours stands for the earlier neighbours, and is no longer than the largest clique.
+    """
+    flat, bounds = neighbours
+    size = len(bounds) - 1
+    order, earlier, latest = [], [0] * size, [start] * size
     # Bucket k holds the nodes with k visited neighbours, and stale copies of those with more.
-    buckets = [[*reversed(range(len(neighbours))), start], []]
-    order, earlier, top = [], [], 0
-    for position in range(len(neighbours)):
-        while True:
-            while not buckets[top]:
-                top -= 1
-            node = buckets[top].pop()
-            if before[node] is not None:
-                break
-        order.append(node)
-        earlier.append(before[node])
-        before[node] = None
-        if not (position + 1) % 4096:
+    buckets, top = [[*reversed(range(size)), start], []], 0
+    next_bucket = [1] * size  # 0 once the node is visited
+    for first in range(0, size, _NODES_PER_REPORT):
+        if first:
             progress.advance()
-        top += 1
-        if top == len(buckets):
-            buckets.append([])
-        for other in neighbours[node]:
-            if (own := before[other]) is not None:
-                own.append(position)
-                buckets[len(own)].append(other)
-    return order, earlier
+        for _ in range(min(_NODES_PER_REPORT, size - first)):
+            while True:
+                if not (bucket := buckets[top]):
+                    top -= 1
+                elif next_bucket[node := bucket.pop()]:
+                    break
+            order.append(node)
+            next_bucket[node], taken = 0, earlier[node]
+            colour = (taken | taken + 1) - taken  # the lowest bit that is free
+            top += 1
+            if top == len(buckets):
+                buckets.append([])
+            for other in flat[bounds[node] : bounds[node + 1]]:
+                if count := next_bucket[other]:
+                    next_bucket[other] = count + 1
+                    buckets[count].append(other)
+                    earlier[other] += colour
+                    latest[other] = node
+    return order, earlier, latest
 
 
 def _sparse(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:
-    order, earlier = search(neighbours_of(size, edges))
-    sets = list(map(frozenset, earlier))
-    faults = [
-        i
-        for i, own in enumerate(earlier)
-        if len(own) > 1 and not sets[own[-1]].issuperset(own[:-1])
-    ]
-    nodes = np.array(order, np.intp)
-    counts = np.fromiter(map(len, earlier), np.intp, size)
-    latest = np.array([own[-1] if own else 0 for own in earlier], np.intp)
+    """Returns the search's result, and the nodes whose earlier neighbours may be no clique."""
+    order, masks, _ = search(PackedNeighbours.from_edges(size, edges))
+    nodes = np.fromiter(order, np.intp, size)
+    positions = _inverse(nodes).take(edges)
+    later, earlier = np.maximum(*positions), np.minimum(*positions)
+    counts, latest = np.bincount(later, minlength=size), np.zeros(size, np.intp)
+    np.maximum.at(latest, later, earlier)
 
-    def as_sets(positions: NDArray) -> list[frozenset[int]]:
-        return list(map(sets.__getitem__, positions.tolist()))
+    # The last earlier neighbour must be adjacent to the others, so no needed pair may be new.
+    every = np.arange(size)
+    firsts = np.concatenate([later, every, latest[later]])
+    keys = pair_keys(size, firsts, np.concatenate([earlier, every, earlier]))
+    known, merged, faults = len(later) + size, np.sort(keys), []
+    if np.count_nonzero(merged[1:] != merged[:-1]) >= known > 0:
+        faults = later[~np.isin(keys[known:], keys[:known])].tolist()
 
-    return Elimination(nodes, counts, latest, as_sets, _inverse(nodes).take(edges)), faults
+    def as_bitmasks(some: NDArray) -> NDArray:
+        return np.fromiter(masks, np.int64 if counts.max(initial=0) < 30 else object)[nodes[some]]
+
+    return Elimination(nodes, counts, latest, as_bitmasks, positions), faults
 
 
 def _dense(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:
@@ -129,8 +140,9 @@ def _dense(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:
     latest = np.where(counts, width - 1 - is_earlier.argmax(axis=1), 0)
     faults = np.flatnonzero(np.bitwise_count(words & ~words[latest]).sum(axis=1) > 1)
 
-    def as_bitmasks(some: NDArray) -> list[int]:
-        return list(map(int.from_bytes, words[some].view(f"V{width // 8}").ravel().tolist()))
+    def as_bitmasks(some: NDArray) -> NDArray:
+        rows = words[some].view(f"V{width // 8}").ravel().tolist()
+        return np.fromiter(map(int.from_bytes, rows), object, len(rows))
 
     return Elimination(nodes, counts, latest, as_bitmasks, positions), faults.tolist()
 
@@ -141,7 +153,7 @@ def _inverse(order: NDArray) -> NDArray[np.intp]:
     return positions
 
 
-def _cycle(neighbours: Neighbours, fault: int) -> list[int]:
+def _cycle(neighbours: Adjacency, fault: int) -> list[int]:
     """Returns a chordless cycle through the first node whose earlier neighbours are no clique.
 
     Two of those neighbours are connected only by a path that avoids the others.

@@ -1,14 +1,23 @@
 """The maximal cliques of a chordal graph, linked through its minimal separators."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import compress, count, pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxdag._graphs.chordal import Elimination
+from jaxdag._graphs.edges import is_first_of_run
+from jaxdag._graphs.set_trie import SetTrie
+from jaxdag._runtime import progress
 
 NO_SEPARATOR = -1
+
+# A trie costs about this many comparisons of bitmasks for each node of each separator.
+_TRIE_COST = 16
 
 
 class Subproblem(NamedTuple):
@@ -30,94 +39,109 @@ class CliqueForest:
     separators. A separator hangs under the first clique that contains it. `size`, `above` and
     `below` give the number of nodes, the parent and the children of each part. A node is referred
     to by its position in the elimination order.
+
+    Each part but a root also stands for a subproblem: the one that is entered along the link to its
+    parent, from the separator of the two into the clique.
     """
 
     def __init__(self, elimination: Elimination) -> None:
         self.elimination, counts = elimination, elimination.counts
-        is_start = np.ones(len(counts), bool)
-        is_start[1:] = counts[1:] <= counts[:-1]
-        self.starts = np.flatnonzero(is_start)
-        self.cliques = cliques = len(self.starts)
-        tops = (is_start.cumsum() - 1)[elimination.latest[self.starts]].tolist()
+        # A clique ends where the number of earlier neighbours stops rising.
+        is_start = np.ones(len(counts) + 1, bool)
+        is_start[1:-1] = counts[1:] <= counts[:-1]
+        self.starts = starts = is_start[:-1].nonzero()[0]
+        self.cliques = cliques = len(starts)
+        shared, masks = counts[starts], elimination.earlier(starts)
+        tops = is_start.cumsum()[elimination.latest[starts]] - 1
+        self.roots: list[int] = (shared == 0).nonzero()[0].tolist()
 
-        self.size: list[int] = (counts[np.roll(is_start, -1)] + 1).tolist()
-        self.above: list[int] = [NO_SEPARATOR] * cliques
-        self.below: list[list[int]] = [[] for _ in range(cliques)]
-        self.nodes: list[Any] = [None] * cliques
-        """The nodes of each separator, in the form that `Elimination.earlier` returns."""
-        self.roots: list[int] = []
-        size, above, below = self.size, self.above, self.below
-        known: dict[Any, int] = {}
-        shared = zip(
-            elimination.earlier(self.starts), counts[self.starts].tolist(), tops, strict=True
-        )
-        for clique, (nodes, count, top) in enumerate(shared):
-            if not count:
-                self.roots.append(clique)
-                continue
-            above[clique] = separator = known.setdefault(nodes, len(size))
-            if separator < len(size):
-                below[separator].append(clique)
-            else:
-                size.append(count)
-                above.append(top)
-                below.append([clique])
-                below[top].append(separator)
-        self.nodes += known
-        size.append(0)  # NO_SEPARATOR indexes this last entry
+        # Sorting by parent clique and bitmask brings together the cliques under each separator.
+        keys = (tops + 1) * (shared > 0) * (masks.max(initial=0, keepdims=True) + 1) + masks
+        children = keys.argsort(kind="stable")[len(self.roots) :]
+        is_first = is_first_of_run(keys[children])
+        firsts = children[is_first]
+        self.parts = cliques + len(firsts)
+        above = np.concatenate([np.full(cliques, NO_SEPARATOR), tops[firsts]])
+        above[children] = is_first.cumsum() + (cliques - 1)
+        # NO_SEPARATOR indexes the last size.
+        size = np.concatenate([counts[is_start[1:]] + 1, shared[firsts], [0]])
 
-    @property
-    def parts(self) -> int:
-        return len(self.above)
+        self.size: list[int] = size.tolist()
+        self.above: list[int] = above.tolist()
+        self.largest = int(size.max())
+        self.block_sizes: list[int] = abs(size[:-1] - size[above]).tolist()
+        """For each part's subproblem, the number of nodes that its entry adds to its separator."""
+        self.separator_sizes: list[int] = np.minimum(size[:-1], size[above]).tolist()
+        self._masks: list[int] = np.concatenate([masks, masks[firsts]]).tolist()
+        """The nodes of the separator of each part's subproblem, as in `Elimination.earlier`."""
+        self._children: list[int] = children.tolist()
+        self._bounds: list[int] = np.concatenate(
+            [
+                np.bincount(above[cliques:] + 1, minlength=cliques + 1).cumsum() + cliques,
+                is_first.nonzero()[0],
+                [len(children)],
+            ]
+        ).tolist()
+        self._may_nest = _may_nest(masks, above[cliques:], masks[firsts])
+
+    @cached_property
+    def below(self) -> list[Sequence[int]]:
+        bounds, cliques = self._bounds, self.cliques
+        return [
+            *map(range, bounds[:cliques], bounds[1:]),
+            *(self._children[first:last] for first, last in pairwise(bounds[cliques + 1 :])),
+        ]
 
     def components(self) -> Iterator[range]:
         """Yields the range of cliques of each connected component."""
         return map(range, self.roots, [*self.roots[1:], self.cliques])
 
-    def subproblems(self) -> Iterator[Subproblem]:
-        for separator in range(self.cliques, self.parts):
-            for clique in (self.above[separator], *self.below[separator]):
-                yield Subproblem(separator, clique)
-
-    def large_subproblems(self) -> list[Subproblem]:
-        """Returns the subproblems of more than one clique, with the smallest separators first."""
-        nodes, size, above, found = self.nodes, self.size, self.above, []
-        for clique, separators in enumerate(self.below[: self.cliques]):
-            if len(separators) > 1:
-                separators.sort(key=size.__getitem__, reverse=True)
-                candidates = separators[1:]
-                if above[clique] != NO_SEPARATOR:
-                    candidates.append(above[clique])
-            elif separators and size[above[clique]] < size[separators[0]] and above[clique] >= 0:
-                candidates = [above[clique]]
-            else:
-                continue
-            for separator in candidates:
-                own, least = nodes[separator], size[separator]
-                for other in separators:
-                    if size[other] <= least:
-                        break
-                    if nodes[other] & own == own:
-                        found.append(Subproblem(separator, clique))
-                        break
-        return sorted(found, key=lambda subproblem: size[subproblem.separator])
+    def subproblem(self, part: int) -> Subproblem:
+        top = self.above[part]
+        return Subproblem(top, part) if part < self.cliques else Subproblem(part, top)
 
     def contains(self, separator: int, other: int) -> bool:
-        return self.nodes[separator] & self.nodes[other] == self.nodes[other]
+        """Compares two separators that lie in one clique."""
+        return not self._masks[other] & ~self._masks[separator]
 
-    def flower(self, subproblem: Subproblem) -> dict[int, list[int]]:
-        """Maps each clique of the flower, from the top down, to its separators in the flower."""
-        size, below, least = self.size, self.below, self.size[subproblem.separator]
-        flower, cliques = {}, [subproblem.entry]
-        for clique in cliques:
-            flower[clique] = [
-                s
-                for s in below[clique]
-                if size[s] > least and self.contains(s, subproblem.separator)
-            ]
-            for separator in flower[clique]:
-                cliques += below[separator]
-        return flower
+    def flowers(self) -> dict[int, list[int]]:
+        """Maps each part whose flower has several cliques to those below its entry, parents first.
+
+        A separator's flowers reach past each larger separator that contains it. So one pass from
+        the top compares the separators under each clique with those whose flowers hold the clique.
+        """
+        masks, size, bounds = self._masks, self.size, self._bounds
+        found: dict[int, list[int]] = defaultdict(list)
+        entering: dict[int, list[int]] = {}
+        is_due = self._may_nest.tolist()
+        for step, clique in enumerate(compress(count(), is_due), 1):
+            first, last = bounds[clique], bounds[clique + 1]
+            parts = [*entering.pop(clique, ()), clique] if masks[clique] else []
+            trie = None
+            if last - first > _TRIE_COST and (last - first) ** 2 > _TRIE_COST * sum(
+                size[first:last]
+            ):
+                trie = SetTrie((masks[part], part) for part in [*parts, *range(first, last)])
+            for separator in range(first, last):  # a subset has the smaller bitmask
+                mask = masks[separator]
+                if trie:
+                    inner = trie.proper_subsets(mask)
+                else:
+                    inner = []
+                    for part in parts:  # a comprehension takes longer to start
+                        if masks[part] | mask == mask:
+                            inner.append(part)
+                    parts.append(separator)
+                if inner:
+                    children = self._children[bounds[separator + 1] : bounds[separator + 2]]
+                    for part in inner:
+                        found[part] += children
+                    for child in children:
+                        if bounds[child] < bounds[child + 1]:
+                            entering[child], is_due[child] = inner, True
+            if not step % 256:
+                progress.advance()
+        return dict(found)
 
     @cached_property
     def members(self) -> list[list[int]]:
@@ -141,3 +165,16 @@ class CliqueForest:
         if own[: len(placed)] == placed:
             return own[len(placed) :]
         return sorted(set(own).difference(placed))
+
+
+def _may_nest(upper: NDArray, tops: NDArray, lower: NDArray) -> NDArray[np.bool_]:
+    """Rules out most cliques in which no separator contains another.
+
+    It takes the separator above each clique, and the sorted separators with their parent cliques.
+    """
+    may_nest = np.zeros(len(upper), bool)
+    is_due = upper[tops] | lower == lower
+    is_due[1:] |= (tops[1:] == tops[:-1]) & (lower[:-1] | lower[1:] == lower[1:])
+    is_due[2:] |= tops[2:] == tops[:-2]
+    may_nest[tops[is_due]] = True
+    return may_nest

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxdag._errors import CycleError
 from jaxdag._graphs.arcs import Arcs
-from jaxdag._graphs.edges import EdgeArray
+from jaxdag._graphs.edges import EdgeArray, is_first_of_run
 from jaxdag._graphs.labels import Edge, labelled, to_digraph
 from jaxdag.io.named_edges import edges_of
 from jaxdag.io.objects import as_arcs
@@ -80,7 +80,7 @@ class Graph:
         keys |= tails > heads
         keys.sort()
         if (keys[1:] == keys[:-1]).any():
-            keys = keys[np.diff(keys, prepend=-1) > 0]
+            keys = keys[is_first_of_run(keys)]
 
         def ends(some: NDArray) -> EdgeArray:
             return np.array([some >> bits + 1, some >> 1 & (1 << bits) - 1])

@@ -86,3 +86,9 @@ def band(size, width):
     return mec.Graph.from_edges(
         undirected=[(a, a + step) for step in range(1, width + 1) for a in range(size - step)]
     )
+
+
+def crowded_clique(size, separators):
+    """A clique with one further node on each of these subsets."""
+    edges = [(size + i, node) for i, nodes in enumerate(separators) for node in nodes]
+    return mec.Graph.from_edges(undirected=[*itertools.combinations(range(size), 2), *edges])

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from numpy.typing import NDArray
 
 from jaxdag._graphs.chordal import search
+from jaxdag._graphs.edges import PackedNeighbours
 from jaxdag._graphs.graphs import members
 from jaxdag._runtime import progress
 
@@ -36,7 +37,8 @@ class Block(NamedTuple):
 
 def fewest_steps(neighbours: Sequence[Sequence[int]]) -> int:
     """Forecasts the exact sums, which visit each clique with a last node and a subset."""
-    return sum((len(earlier) + 1) * 3 ** len(earlier) for earlier in search(neighbours)[1]) // 2
+    counts = map(int.bit_count, search(PackedNeighbours.from_lists(neighbours))[1])
+    return sum((count + 1) * 3**count for count in counts) // 2
 
 
 def exact_blocks(

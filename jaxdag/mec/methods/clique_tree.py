@@ -1,54 +1,84 @@
 """Dynamic programming over the clique tree (Talvitie's thesis, 5.2).
 
 A table counts the orientations of a subtree by the order of its top bag, and by which of that
-bag's nodes have a parent outside it. Those nodes are a bitmask over the bag's members.
+bag's nodes have a parent outside it. Those nodes are a bitmask over the positions in the order.
+Few of these configurations occur, so a table lists only those that do.
 """
 
 import functools
 import itertools
 import math
 import random
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._errors import TooLargeError
 from jaxdag._graphs.clique_forest import CliqueForest
+from jaxdag._graphs.edges import is_first_of_run
 from jaxdag._runtime import progress
 from jaxdag._runtime.memory import require_memory
 from jaxdag.mec.classes import EquivalenceClass
 from jaxdag.mec.methods.clique_picking.counts import product
 from jaxdag.mec.methods.method import Method, Tables
 
-Table = list[dict[int, int]]
-
 _LARGEST_BAG, _MOST_ORDERS, _BYTES_PER_ORDER = 9, 2e7, 400
+_MASK_BITS = _LARGEST_BAG - 1  # only a separator's nodes can have parents outside
+_MASK = (1 << _MASK_BITS) - 1
+_MOST_ENTRIES_PER_ORDER = 4  # after which a bag's entries with equal keys are summed
+
+
+class _Table(NamedTuple):
+    keys: NDArray[np.int64]
+    """The number of an order, followed by the bits of a mask."""
+    counts: NDArray[np.object_]
 
 
 class _Restriction(NamedTuple):
-    """Restricts the orders and the masks of a bag to some of its members."""
+    """Restricts each order of a bag to a separator within it."""
 
-    orders: list[int]
-    """For each order of the bag, the index of the order that it gives those members."""
-    preceded: list[int]
-    """For each order of the bag, the mask of those that follow another member."""
-    narrowed: list[int]
-    """Maps a mask over the bag to one over those members. `widened` maps it back."""
-    widened: list[int]
+    keys: NDArray[np.int64]
+    """The key of the separator's order, with an empty mask."""
+    leading: NDArray[np.int64]
+    """The mask of the positions before the first node outside the separator. Those are the same in
+    both orders, and the separator's other nodes all have a parent in the rest of the bag."""
+    preceded: NDArray[np.int64]
+    """The mask of those other nodes, in the separator's order."""
+
+
+class _Join(NamedTuple):
+    """For each entry of a joined table, the entries of the bag and the child that it came from."""
+
+    child: int
+    own: NDArray[np.intp]
+    theirs: NDArray[np.intp]
+
+
+class _Sum(NamedTuple):
+    """Entry i of a summed table came from the entries `terms[starts[i] : starts[i + 1]]`."""
+
+    terms: NDArray[np.intp]
+    starts: NDArray[np.intp]
+    counts: NDArray[np.object_]
+    """The count of each term."""
+
+    def pick(self, entries: NDArray[np.intp], source: random.Random) -> NDArray[np.intp]:
+        """Draws a term of each of these entries, in proportion to its count."""
+        sums = np.concatenate([[0], self.counts.cumsum()])
+        bounds = sums[np.append(self.starts, len(self.terms))]
+        drawn = map(source.randrange, bounds[entries], bounds[entries + 1])
+        return self.terms[sums.searchsorted(np.fromiter(drawn, object), "right") - 1]
 
 
 @dataclass(frozen=True)
 class CliqueTree(Method):
     def forecast(self, members: EquivalenceClass) -> float:
-        sizes = members.forest.size[: members.forest.cliques]
-        if max(sizes, default=0) > _LARGEST_BAG:
+        largest = members.forest.largest
+        if largest > _LARGEST_BAG:
             return math.inf
-        return sum(math.factorial(size) << size for size in sizes)
+        return members.forest.cliques * math.factorial(largest) << largest
 
     def prepare(
         self, members: EquivalenceClass, *, for_sampling: bool, max_memory: float | None
@@ -65,51 +95,52 @@ class CliqueTree(Method):
 
 
 class _Messages:
-    def __init__(self, forest: CliqueForest, *, keep: bool) -> None:
-        """With `keep`, the tables of all bags are kept for `draw`."""
-        self._forest = forest
-        sizes = forest.size[: forest.cliques]
-        progress.expect(sum(map(math.factorial, sizes)))
-        self._messages: dict[int, Table] = {}
-        self._stages: dict[int, list[Table]] = {}
-        for bag in reversed(range(forest.cliques)):
-            stages: list[Table] = [[{0: 1}] * math.factorial(sizes[bag])]
-            for child in self._children(bag):
-                message = self._messages[child] if keep else self._messages.pop(child)
-                stages.append(
-                    _joined(
-                        stages[-1] if keep else stages.pop(), self._restriction(bag, child), message
-                    )
-                )
-            self._messages[bag] = _projected(stages[-1], self._restriction(bag, bag))
-            if keep:
-                self._stages[bag] = stages
-            progress.advance(len(stages[-1]))
-        self._options = functools.cache(self._find_options)
+    """A bag's message to its parent is its table, projected on the separator between them."""
 
-    @property
-    def total(self) -> int:
-        return product([self._messages[root][0][0] for root in self._forest.roots])
+    def __init__(self, forest: CliqueForest, *, keep: bool) -> None:
+        """With `keep`, the steps that made each message are kept for `draw`."""
+        self._forest, self._orders = forest, functools.cache(_all_orders)
+        self._restriction = functools.lru_cache(maxsize=256)(self._restriction_to)
+        self._steps: dict[int, list[_Join | _Sum]] = {}
+        progress.expect(sum(map(math.factorial, forest.size[: forest.cliques])))
+        messages: dict[int, _Table] = {}
+        for bag in reversed(range(forest.cliques)):
+            members, orders = forest.members[bag], math.factorial(forest.size[bag])
+            steps: list[_Join | _Sum] = []
+            table = _Table(np.arange(0, orders << _MASK_BITS, _MASK + 1), np.ones(orders, object))
+            for separator in forest.below[bag]:
+                indices = tuple(map(members.index, forest.members[separator]))
+                for child in forest.below[separator]:
+                    if len(table.keys) > _MOST_ENTRIES_PER_ORDER * orders:
+                        table, summing = _summed(table)
+                        steps += [summing] * keep
+                    shared = self._restriction(len(members), indices)
+                    table, own, theirs = _joined(table, shared, messages.pop(child))
+                    steps += [_Join(child, own, theirs)] * keep
+                    progress.advance()
+            upper = tuple(range(forest.size[forest.above[bag]]))  # a bag lists those nodes first
+            messages[bag], summing = _summed(
+                _projected(table, self._restriction(len(members), upper))
+            )
+            if keep:
+                self._steps[bag] = [*steps, summing]
+            progress.advance(orders)
+        self.total = product([messages[root].counts[0] for root in forest.roots])
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
         """Traces the tables back from the root of each component."""
         forest, source = self._forest, random.Random(rng.bytes(32))
-
-        def pick(*state: int) -> tuple[int, int]:
-            options, sums = self._options(*state)
-            return options[bisect_right(sums, source.randrange(sums[-1])) if len(sums) > 1 else 0]
-
-        asked = {root: [(0, 0)] * samples for root in forest.roots}
+        asked = {root: np.zeros(samples, np.intp) for root in forest.roots}
         members, forward = forest.members, {}
         for bag in range(forest.cliques):
-            orders, masks = zip(*(pick(bag, -1, *state) for state in asked.pop(bag)), strict=True)
-            for stage, child in reversed(list(enumerate(self._children(bag)))):
-                masks, added = zip(
-                    *(pick(bag, stage, *s) for s in zip(orders, masks, strict=True)), strict=True
-                )
-                seen = map(self._restriction(bag, child).orders.__getitem__, orders)
-                asked[child] = list(zip(seen, added, strict=True))
-            ranks = _orders(len(members[bag]))[list(orders)].argsort(axis=1).T
+            entries = asked.pop(bag)
+            for step in reversed(self._steps[bag]):
+                if isinstance(step, _Sum):
+                    entries = step.pick(entries, source)
+                else:
+                    asked[step.child], entries = step.theirs[entries], step.own[entries]
+            # The first table has one entry for each order.
+            ranks = self._orders(len(members[bag]))[entries].argsort(axis=1).T
             for later in range(forest.size[forest.above[bag]], len(ranks)):
                 for node, rank in zip(members[bag][:later], ranks, strict=False):
                     forward[node, members[bag][later]] = rank < ranks[later]
@@ -117,82 +148,54 @@ class _Messages:
         edges = zip(*forest.elimination.edges.tolist(), strict=True)
         return np.packbits([forward[a, b] if a < b else ~forward[b, a] for a, b in edges], axis=1)
 
-    def _children(self, bag: int) -> list[int]:
-        return [child for link in self._forest.below[bag] for child in self._forest.below[link]]
-
-    def _restriction(self, bag: int, child: int) -> _Restriction:
-        """Restricts a bag to the separator above `child`, which may be the bag itself."""
-        members, separator = self._forest.members, self._forest.above[child]
-        return _restriction_of(
-            len(members[bag]), tuple(map(members[bag].index, members[separator]))
-        )
-
-    def _find_options(self, bag: int, stage: int, order: int, mask: int) -> tuple[list, list[int]]:
-        """Returns the terms of an entry of a joined table, or with stage -1 of a message."""
-        found: list[tuple[Any, int]]
-        if stage < 0:
-            shared = self._restriction(bag, bag)
-            found = [
-                ((own, flags), count)
-                for own in np.flatnonzero(np.equal(shared.orders, order)).tolist()
-                for flags, count in self._stages[bag][-1][own].items()
-                if shared.narrowed[flags | shared.preceded[own]] == mask
-            ]
-        else:
-            child = self._children(bag)[stage]
-            shared = self._restriction(bag, child)
-            ways = _joins(self._stages[bag][stage][order], shared, order, self._messages[child])
-            found = [
-                ((old, new), count) for old, new, count in ways if old | shared.widened[new] == mask
-            ]
-        return [option for option, _ in found], list(itertools.accumulate(c for _, c in found))
+    def _restriction_to(self, size: int, shared: tuple[int, ...]) -> _Restriction:
+        """Takes the size of a bag, and the indices of the separator's nodes among its members."""
+        digit = np.full(size, -1, np.int8)
+        digit[list(shared)] = range(len(shared))
+        digits = digit.take(self._orders(size))
+        is_shared = digits >= 0
+        # The number of a separator's order has its nodes as digits.
+        numbers = digits[is_shared].reshape(len(digits), -1) @ len(shared) ** np.arange(len(shared))
+        leading = (1 << is_shared.argmin(axis=1)) - 1
+        return _Restriction(numbers << _MASK_BITS, leading, (1 << len(shared)) - 1 - leading)
 
 
-def _joins(
-    row: dict[int, int], shared: _Restriction, order: int, message: Table
-) -> Iterator[tuple[int, int, int]]:
-    """Yields the pairs of masks that can be joined, each with its count.
+def _joined(
+    table: _Table, shared: _Restriction, message: _Table
+) -> tuple[_Table, NDArray, NDArray]:
+    """Pairs the entries that agree on the separator's order. Returns their indices too.
 
-    A shared node must not have a parent on each side, or those would make a v-structure.
+    A shared node must not have a parent on each side, or those would make a v-structure. So the
+    child's mask lies within `leading`, which is a range of its sorted keys, and avoids the bag's.
     """
-    for new, ways in message[shared.orders[order]].items():
-        if not shared.preceded[order] & (flags := shared.widened[new]):
-            for old, count in row.items():
-                if not old & flags:
-                    yield old, new, count * ways
+    orders = table.keys >> _MASK_BITS
+    firsts = message.keys.searchsorted(shared.keys)[orders]
+    lasts = message.keys.searchsorted(shared.keys | shared.leading, "right")[orders]
+    lengths = lasts - firsts
+    own = np.arange(len(orders)).repeat(lengths)
+    theirs = np.arange(len(own)) + (lasts - lengths.cumsum())[own]
+    keys, masks = table.keys[own], (message.keys & _MASK)[theirs]
+    if (clashes := keys & masks).any():
+        kept = (clashes == 0).nonzero()[0]
+        own, theirs, keys, masks = own[kept], theirs[kept], keys[kept], masks[kept]
+    return _Table(keys | masks, table.counts[own] * message.counts[theirs]), own, theirs
 
 
-def _joined(table: Table, shared: _Restriction, message: Table) -> Table:
-    joined: Table = [defaultdict(int) for _ in table]
-    for order, (row, result) in enumerate(zip(table, joined, strict=True)):
-        if not order % 4096:
-            progress.advance()
-        for old, new, count in _joins(row, shared, order, message):
-            result[old | shared.widened[new]] += count
-    return joined
+def _projected(table: _Table, shared: _Restriction) -> _Table:
+    orders = table.keys >> _MASK_BITS
+    keys = (shared.keys | shared.preceded)[orders] | table.keys & shared.leading[orders]
+    return _Table(keys, table.counts)
 
 
-def _projected(table: Table, shared: _Restriction) -> Table:
-    message: Table = [defaultdict(int) for _ in range(max(shared.orders) + 1)]
-    for row, order, preceded in zip(table, shared.orders, shared.preceded, strict=True):
-        for flags, count in row.items():
-            message[order][shared.narrowed[flags | preceded]] += count
-    return message
+def _summed(table: _Table) -> tuple[_Table, _Sum]:
+    """Sorts the entries, and adds up those with equal keys."""
+    terms = table.keys.argsort(kind="stable")
+    keys, counts = table.keys[terms], table.counts[terms]
+    starts = is_first_of_run(keys).nonzero()[0]
+    return _Table(keys[starts], np.add.reduceat(counts, starts)), _Sum(terms, starts, counts)
 
 
-@functools.cache
-def _orders(size: int) -> NDArray[np.int8]:
-    return np.array(list(itertools.permutations(range(size))), np.int8)
-
-
-@functools.lru_cache(maxsize=256)
-def _restriction_of(size: int, shared: tuple[int, ...]) -> _Restriction:
-    orders, bits = _orders(size).astype(int), 1 << np.array(shared, int)
-    is_shared = np.isin(orders, shared)
-    codes = orders[is_shared].reshape(len(orders), -1) @ size ** np.arange(len(shared))[::-1]
-    is_preceded = is_shared & np.logical_or.accumulate(~is_shared, axis=1)
-    narrowed = (np.arange(1 << size)[:, None] & bits > 0) @ (1 << np.arange(len(shared)))
-    widened = (np.arange(1 << len(shared))[:, None] >> np.arange(len(shared)) & 1) @ bits
-    numbers = np.unique(codes, return_inverse=True)[1]
-    preceded = (is_preceded << orders).sum(axis=1)
-    return _Restriction(numbers.tolist(), preceded.tolist(), narrowed.tolist(), widened.tolist())
+def _all_orders(size: int) -> NDArray[np.int8]:
+    """Returns the permutations, as `[orders, positions]`."""
+    nodes = itertools.chain.from_iterable(itertools.permutations(range(size)))
+    return np.fromiter(nodes, np.int8).reshape(-1, size)

@@ -14,7 +14,7 @@ from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.chordal import search
 from jaxdag._graphs.clique_forest import CliqueForest
-from jaxdag._graphs.edges import neighbours_of
+from jaxdag._graphs.edges import PackedNeighbours, neighbours_of
 from jaxdag._runtime import progress
 from jaxdag._runtime.memory import require_memory
 from jaxdag.mec.classes import EquivalenceClass
@@ -35,7 +35,7 @@ class RootPicking(Method):
 
     def forecast(self, members: EquivalenceClass) -> float:
         nodes, edges = len(members.forest.elimination.order), members.forest.elimination.edges
-        largest = min(max(members.forest.size), 100)
+        largest = min(members.forest.largest, 100)
         return (
             nodes * edges.shape[1] * float(2**largest if self.memoised else math.factorial(largest))
         )
@@ -80,18 +80,18 @@ class _Recursion:
         return np.packbits(ranks.T[self._edges[0]] < ranks.T[self._edges[1]], axis=1)
 
     def _count(self, nodes: Component) -> int:
-        neighbours = graphs.restrict(self._neighbours, nodes)
+        neighbours = self._subgraph(nodes)
         if self._memoised:
             self._stored += _BYTES_PER_ENTRY + 8 * len(nodes)
             require_memory("'memoised'", self._stored, self._max_memory, "use 'clique-picking'")
-        size, edges = len(nodes), sum(map(len, neighbours)) // 2
+        size, edges = len(nodes), len(neighbours.flat) // 2
         if (known := _closed_form(size, edges)) is not None:
             return known
         return self._running_counts(nodes)[-1]
 
     def _running_counts(self, nodes: Component) -> list[int]:
-        neighbours = graphs.restrict(self._neighbours, nodes)
-        if len(nodes) * sum(map(len, neighbours)) > _MOST_STEPS or self._depth > _DEEPEST:
+        neighbours = self._subgraph(nodes)
+        if len(nodes) * len(neighbours.flat) > _MOST_STEPS or self._depth > _DEEPEST:
             raise TooLargeError("root picking would take too long here: use 'clique-picking'")
         self._depth += 1
         counts = []
@@ -103,23 +103,25 @@ class _Recursion:
         return list(accumulate(counts))
 
     def _split_anew(self, nodes: Component, root: int) -> list[Component]:
-        return _split(nodes, graphs.restrict(self._neighbours, nodes), root)
+        return _split(nodes, self._subgraph(nodes), root)
+
+    def _subgraph(self, nodes: Component) -> PackedNeighbours:
+        return PackedNeighbours.from_lists(graphs.restrict(self._neighbours, nodes))
 
 
-def _split(nodes: Component, neighbours: graphs.Adjacency, root: int) -> list[Component]:
+def _split(nodes: Component, neighbours: PackedNeighbours, root: int) -> list[Component]:
     """Returns the undirected components of the rooted essential graph, each after its parents."""
-    order, earlier = search(neighbours, root)
+    order, earlier, latest = search(neighbours, root)
     # As in any essential graph, a node joins its last parent's component if it shares that
     # component's parents. The root's edges are all directed.
-    leaders, parts = [0], {0: [nodes[root]]}
-    for position in range(1, len(order)):
-        own = earlier[position]
-        leader = leaders[own[-1]]
-        if leader and own[: len(earlier[leader])] == earlier[leader]:
-            parts[leader].append(nodes[order[position]])
+    leaders, parts = [root] * len(order), {root: [nodes[root]]}
+    for node in order[1:]:
+        leader = leaders[latest[node]]
+        if leader != root and not earlier[leader] & ~earlier[node]:
+            parts[leader].append(nodes[node])
         else:
-            leader, parts[position] = position, [nodes[order[position]]]
-        leaders.append(leader)
+            leader, parts[node] = node, [nodes[node]]
+        leaders[node] = leader
     return [tuple(sorted(part)) for part in parts.values()]
 
 

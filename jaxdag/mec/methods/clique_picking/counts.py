@@ -1,15 +1,16 @@
 """Counts the orientations of every subproblem, from the largest separators to the smallest."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from operator import mul
 
-from jaxdag._graphs.clique_forest import NO_SEPARATOR, CliqueForest, Subproblem
+from jaxdag._graphs.clique_forest import CliqueForest
 from jaxdag._runtime import progress
 from jaxdag.mec.methods.clique_picking.knowledge import Knowledge
 
-_STEPS_PER_REPORT = 64
+_STEPS_PER_REPORT = 128
 
 Factor = tuple[int, int, int]
 """A numerator, a denominator, and a power of zero, which lets a zero be divided out again."""
@@ -26,47 +27,39 @@ class SubproblemCounts:
     def __init__(self, forest: CliqueForest, required: Sequence[tuple[int, int]]) -> None:
         knowledge = Knowledge(forest, required) if required else None
         self.forest, self.knowledge = forest, knowledge
-        size, above = forest.size, forest.above
-        self._factorials = list(accumulate(range(1, max(size) + 1), mul, initial=1))
-        self.large_subproblems = forest.large_subproblems()
-        # Each part is linked to its parent. Its factor is that of the subproblem that is entered
-        # along this link, from the separator of the two into the clique.
+        self._factorials = list(accumulate(range(1, forest.largest + 1), mul, initial=1))
+        self.flowers: dict[int, Sequence[int]] = dict(forest.flowers())
+        """For the part of each component, and of each other subproblem of several cliques, the
+        cliques of the flower below its entry."""
+        for cliques in forest.components():
+            self.flowers[cliques[0]] = cliques[1:]
+
         self._factors: list[Factor]
+        """The count of each part's subproblem, over the factors of the cliques in its `flowers`."""
         if knowledge is None:
             plain = [(value, 1, 0) for value in self._factorials]
-            self._factors = [
-                plain[abs(own - size[top])] for own, top in zip(size, above, strict=False)
-            ]
+            self._factors = [plain[size] for size in forest.block_sizes]
         else:
-            ways = (knowledge.ways(*self._link(part)) for part in range(forest.parts))
+            subproblems = map(forest.subproblem, range(forest.parts))
+            ways = (knowledge.ways(entry, separator) for separator, entry in subproblems)
             self._factors = [(count or 1, 1, int(not count)) for count in ways]
 
-        self.of_large: dict[Subproblem, int] = {}
-        """The counts of the components, and of the subproblems of more than one clique."""
-        progress.expect(len(self.large_subproblems) + forest.cliques)
-        for subproblem in reversed(self.large_subproblems):
-            flower = forest.flower(subproblem)
-            start, zeros = self._product(list(flower))
-            count = self.of_large[subproblem] = self._sum(
-                subproblem, self._walk(subproblem, flower, start, zeros)
-            )
-            progress.advance(1)
-            common = math.gcd(count or 1, start)
-            link = (
-                subproblem.entry
-                if above[subproblem.entry] == subproblem.separator
-                else subproblem.separator
-            )
-            self._factors[link] = ((count or 1) // common, start // common, (not count) - zeros)
-
-        self._cliques = {cliques[0]: cliques for cliques in forest.components()}
-        self.components = [Subproblem(NO_SEPARATOR, root) for root in forest.roots]
-        for subproblem in self.components:
-            self.of_large[subproblem] = self._sum(subproblem, self.products(subproblem))
+        order = sorted(self.flowers, key=forest.separator_sizes.__getitem__, reverse=True)
+        progress.expect(sum(map(len, self.flowers.values())))
+        if knowledge is None:
+            self._solve_without_knowledge(order)
+        else:
+            self._solve_with_knowledge(order)
 
     @property
     def total(self) -> int:
-        return product([self.of_large[subproblem] for subproblem in self.components])
+        return product([self.count(root) for root in self.forest.roots])
+
+    def count(self, part: int) -> int:
+        """Returns the number of orientations of the part's subproblem."""
+        value, zeros = self._product(self.flowers.get(part, ()))
+        top, bottom, power = self._factors[part]
+        return 0 if zeros + power else value * top // bottom
 
     def ways(self, part: int, separator: int) -> int:
         """Counts the orders of the part's other nodes that may directly follow the separator's."""
@@ -74,38 +67,17 @@ class SubproblemCounts:
             return self.knowledge.ways(part, separator)
         return self._factorials[self.forest.size[part] - self.forest.size[separator]]
 
-    def products(self, subproblem: Subproblem) -> Iterator[tuple[int, int]]:
-        """Yields each part of the flower with the signed product of what it leaves, unless 0."""
-        if subproblem.separator == NO_SEPARATOR:
-            return self._walk(
-                subproblem, self.forest.below, *self._product(self._cliques[subproblem.entry])
-            )
-        flower = self.forest.flower(subproblem)
-        return self._walk(subproblem, flower, *self._product(list(flower)))
-
-    def _link(self, part: int) -> tuple[int, int]:
-        top = self.forest.above[part]
-        return (part, top) if part < self.forest.cliques else (top, part)
-
-    def _product(self, cliques: Sequence[int]) -> tuple[int, int]:
-        """Returns the product and its power of zero for the top clique of a flower."""
-        if len(cliques) == 1:
-            return 1, 0
-        tops, bottoms, zeros = zip(*map(self._factors.__getitem__, cliques[1:]), strict=True)
-        return product(tops) // product(bottoms), sum(zeros)
-
-    def _walk(
-        self,
-        subproblem: Subproblem,
-        flower: Mapping[int, list[int]] | list[list[int]],
-        value: int,
-        zeros: int,
-    ) -> Iterator[tuple[int, int]]:
-        factors, below = self._factors, self.forest.below
+    def products(self, part: int) -> Iterator[tuple[int, int]]:
+        """Yields each part of its flower with the signed product of what that leaves, unless 0."""
+        factors, above, below = self._factors, self.forest.above, self.forest.below
+        entry, cliques = self.forest.subproblem(part).entry, self.flowers.get(part, ())
+        flower = defaultdict(list)
+        for separator in dict.fromkeys(map(above.__getitem__, cliques)):
+            flower[above[separator]].append(separator)
+        value, zeros = self._product(cliques)
         if not zeros:
-            yield subproblem.entry, value
-        pending = [(flower[subproblem.entry], value, zeros)]
-        steps = 0
+            yield entry, value
+        pending, steps = [(flower[entry], value, zeros)], 0
         while pending:
             separators, value, zeros = pending.pop()
             for separator in separators:
@@ -116,24 +88,74 @@ class SubproblemCounts:
                     yield separator, shared * -len(cliques)
                 for clique in cliques:
                     if not (steps := steps + 1) % _STEPS_PER_REPORT:
-                        progress.advance(_STEPS_PER_REPORT * (subproblem.separator == NO_SEPARATOR))
+                        progress.advance()
                     top, bottom, power = factors[clique]
                     own = shared if top == bottom else shared * bottom // top
                     if shared_zeros == power:
                         yield clique, own
-                    if under := flower[clique]:
+                    if under := flower.get(clique):
                         pending.append((under, own, shared_zeros - power))
 
-    def _sum(self, subproblem: Subproblem, products: Iterator[tuple[int, int]]) -> int:
-        if self.knowledge is not None:
-            return sum(
-                self.knowledge.ways(part, subproblem.separator) * value for part, value in products
-            )
-        size, factorials = self.forest.size, self._factorials
-        placed, total = size[subproblem.separator], 0
-        for part, value in products:
-            total += factorials[size[part] - placed] * value
-        return total
+    def _product(self, cliques: Sequence[int]) -> tuple[int, int]:
+        """Multiplies the factors of the cliques, and returns the power of zero apart."""
+        tops, bottoms, zeros = [], [], 0
+        for clique in cliques:
+            top, bottom, power = self._factors[clique]
+            if top != 1:
+                tops.append(top)
+            if bottom != 1:
+                bottoms.append(bottom)
+            zeros += power
+        return product(tops) // product(bottoms), zeros
+
+    def _solve_with_knowledge(self, order: list[int]) -> None:
+        for part in order:
+            separator, cliques = self.forest.subproblem(part).separator, self.flowers[part]
+            count = sum(self.ways(own, separator) * value for own, value in self.products(part))
+            value, zeros = self._product(cliques)
+            common = math.gcd(count or 1, value)
+            self._factors[part] = (count or 1) // common, value // common, (not count) - zeros
+            progress.advance(len(cliques))
+
+    def _solve_without_knowledge(self, order: list[int]) -> None:
+        """Sums the same terms from the leaves up, by Horner's rule, as no factor is 0.
+
+        A clique holds the sum over its subtree, divided by its own product. Those fractions are far
+        shorter than the products, each of which is about as long as the count.
+        """
+        forest, factors, factorials = self.forest, self._factors, self._factorials
+        size, above, gcd, steps = forest.size, forest.above, math.gcd, 0
+        sums: list[tuple[int, int] | None] = [None] * forest.cliques
+        for part in order:
+            placed = forest.separator_sizes[part]
+            for clique in reversed(self.flowers[part]):
+                separator = above[clique]
+                down_top, down_bottom, _ = factors[clique]
+                if (own := sums[clique]) is None:
+                    top, bottom = factorials[size[clique] - placed], down_top
+                else:
+                    (top, bottom), sums[clique] = own, None
+                    top += factorials[size[clique] - placed] * bottom
+                    bottom *= down_top
+                up_top, up_bottom, _ = factors[separator]
+                top = (top * down_bottom - factorials[size[separator] - placed] * bottom) * up_top
+                bottom *= up_bottom
+                parent = above[separator]
+                if (own := sums[parent]) is not None:
+                    other_top, other_bottom = own
+                    common = gcd(bottom, other_bottom)
+                    other_bottom //= common
+                    top = top * other_bottom + other_top * (bottom // common)
+                    bottom *= other_bottom
+                sums[parent] = top, bottom
+                if (steps := steps + 1) == _STEPS_PER_REPORT:
+                    progress.advance(steps)
+                    steps = 0
+            entry = part if part < len(sums) else above[part]
+            (top, bottom), sums[entry] = sums[entry] or (0, 1), None
+            top += factorials[size[entry] - placed] * bottom
+            common = gcd(top, bottom)
+            factors[part] = top // common, bottom // common, 0
 
 
 def product(factors: Sequence[int]) -> int:

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag._graphs.clique_forest import NO_SEPARATOR, Subproblem
+from jaxdag._graphs.clique_forest import CliqueForest
 from jaxdag._runtime import progress
 from jaxdag.mec.methods.clique_picking import knowledge
 from jaxdag.mec.methods.clique_picking.counts import SubproblemCounts
@@ -23,44 +23,36 @@ def forward_probabilities(counts: SubproblemCounts) -> NDArray[np.float64]:
     between the probabilities of the two directions.
     """
     forest = counts.forest
-    size, difference = forest.size, _Differences(counts)
-    # The probability that a subproblem is oriented on its own, indexed by part as the factors are.
+    difference = _Differences(counts)
+    # The probability that each part's subproblem is oriented on its own.
     probability = [_ONE] * forest.cliques + [0] * (forest.parts - forest.cliques)
-    progress.expect(len(counts.components) + forest.parts - len(forest.roots))
-    for subproblem in [
-        *counts.components,
-        *sorted(forest.subproblems(), key=lambda s: size[s.separator]),
-    ]:
+    progress.expect(forest.parts)
+    for part in sorted(range(forest.parts), key=forest.separator_sizes.__getitem__):
         progress.advance(1)
-        is_downwards = forest.above[subproblem.entry] == subproblem.separator
-        own = (
-            _ONE
-            if subproblem.separator == NO_SEPARATOR
-            else probability[subproblem.entry if is_downwards else subproblem.separator]
-        )
-        if subproblem not in counts.of_large:
-            if counts.ways(subproblem.entry, subproblem.separator):
-                difference.add(subproblem, {subproblem.entry: own})
-        elif count := counts.of_large[subproblem]:
+        separator, entry = forest.subproblem(part)
+        if part not in counts.flowers:
+            if counts.ways(entry, separator):
+                difference.add(separator, {entry: probability[part]})
+        elif count := counts.count(part):
             terms = {
-                part: own * counts.ways(part, subproblem.separator) * value // count
-                for part, value in counts.products(subproblem)
+                own: probability[part] * counts.ways(own, separator) * value // count
+                for own, value in counts.products(part)
             }
-            difference.add(subproblem, terms)
-            _turn_around(counts, subproblem, terms, probability)
+            difference.add(separator, terms)
+            _turn_around(forest, entry, terms, probability)
     return difference.probabilities()
 
 
 def _turn_around(
-    counts: SubproblemCounts, subproblem: Subproblem, terms: dict[int, int], probability: list[int]
+    forest: CliqueForest, entry: int, terms: dict[int, int], probability: list[int]
 ) -> None:
     """Updates the probabilities that the subproblems within a flower are oriented on their own.
 
     A term reverses the direction in which they point, along the path from the entry to its part.
     """
-    forest, passing = counts.forest, {}
+    passing = {}
     for part in terms:
-        while part != subproblem.entry and part not in passing:
+        while part != entry and part not in passing:
             passing[part] = terms.get(part, 0)
             part = forest.above[part]
     # A separator comes after its cliques, and before the clique above it.
@@ -68,7 +60,7 @@ def _turn_around(
         passing, key=lambda p: -p if p < forest.cliques else 0.5 - forest.below[p][0]
     ):
         probability[part] += passing[part] * (-1 if part < forest.cliques else 1)
-        if forest.above[part] != subproblem.entry:
+        if forest.above[part] != entry:
             passing[forest.above[part]] += passing[part]
 
 
@@ -84,14 +76,24 @@ class _Differences:
         self._keys = keys[self._edges]
         self._difference = np.zeros(len(keys), object)
         self._pending: tuple[list[int], list[int], list[int]] = ([], [], [])
+        self._leading: dict[tuple[int, int], int] = defaultdict(int)
+        """For a clique with many separators, the sum of its terms that have a node in theirs.
+
+        That node gets edges to the whole clique, once. Those within a separator cancel."""
         self._precedence = functools.cache(knowledge.precedence)
 
-    def add(self, subproblem: Subproblem, terms: dict[int, int]) -> None:
-        parents, placed = self._forest.members[subproblem.separator], defaultdict(int)  # type: ignore[var-annotated]
+    def add(self, separator: int, terms: dict[int, int]) -> None:
+        """Takes the probability of each term of a subproblem, by its part."""
+        forest, parents = self._forest, self._forest.members[separator]
+        placed: dict[int, int] = defaultdict(int)
         for part, probability in terms.items():
-            block = self._forest.block(part, subproblem.separator)
-            for node in block if parents else ():
-                placed[node] += probability
+            if part < forest.cliques and len(forest.below[part]) > forest.size[part]:
+                for node in parents:
+                    self._leading[part, node] += probability
+            elif parents:
+                for node in forest.block(part, separator):
+                    placed[node] += probability
+            block = forest.block(part, separator) if self._knowledge else []
             if probability and self._knowledge and (relation := self._knowledge.relation(block)):
                 before = self._precedence(relation)
                 firsts, seconds = np.triu_indices(len(block), 1)
@@ -106,6 +108,9 @@ class _Differences:
             self._extend(parents, [node] * len(parents), [probability] * len(parents))
 
     def probabilities(self) -> NDArray[np.float64]:
+        for (clique, node), probability in self._leading.items():
+            others = [other for other in self._forest.members[clique] if other != node]
+            self._extend([node] * len(others), others, [probability] * len(others))
         self._flush()
         difference = np.where(
             self._positions[0] < self._positions[1], self._difference, -self._difference

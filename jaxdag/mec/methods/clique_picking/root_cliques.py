@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._graphs.clique_forest import NO_SEPARATOR, CliqueForest, Subproblem
+from jaxdag._graphs.clique_forest import NO_SEPARATOR, CliqueForest
 from jaxdag._numerics.choices import ExactChoice
 from jaxdag._runtime import progress
 from jaxdag.mec.methods.clique_picking.counts import SubproblemCounts
@@ -28,17 +28,13 @@ class Block(NamedTuple):
 class RootCliqueDistribution:
     """Draws the root clique of one subproblem, in proportion to the orientations that it counts."""
 
-    def __init__(
-        self, counts: SubproblemCounts, subproblem: Subproblem, cliques: list[int], links: list[int]
-    ) -> None:
-        self.subproblem, self.cliques = subproblem, np.array(cliques)
-        self._counts, self._links = counts, links
+    def __init__(self, counts: SubproblemCounts, part: int, links: list[int]) -> None:
+        self.subproblem = counts.forest.subproblem(part)
+        self.cliques = np.sort([self.subproblem.entry, *counts.flowers.get(part, ())])
+        self._counts, self._part, self._links = counts, part, links
         self._allowed: dict[int, int] = {}
         self._possible: list[int] = []
-        count = counts.of_large.get(subproblem) or counts.ways(
-            subproblem.entry, subproblem.separator
-        )
-        self._choice = ExactChoice(self._terms, count)
+        self._choice = ExactChoice(self._terms, counts.count(part))
         self.possible = np.array(self._possible)
         """The cliques whose probability is not 0."""
 
@@ -66,10 +62,7 @@ class RootCliqueDistribution:
 
     def _terms(self) -> Iterator[int]:
         counts, self._possible = self._counts, []
-        is_large = self.subproblem in counts.of_large
-        for part, value in (
-            counts.products(self.subproblem) if is_large else [(self.subproblem.entry, 1)]
-        ):
+        for part, value in counts.products(self._part):
             if part < counts.forest.cliques and (orders := self._orders(part)):
                 self._possible.append(part)
                 yield orders * value
@@ -90,37 +83,21 @@ def root_clique_distributions(counts: SubproblemCounts) -> list[RootCliqueDistri
     """Covers the subproblems that need more than a shuffle, with the smallest separators first."""
     forest, knowledge = counts.forest, counts.knowledge
     links = _links(forest)
-    subproblems = list(zip(counts.components, forest.components(), strict=True))
-    found: list[tuple[Subproblem, list[int]]] = [
-        (subproblem, list(cliques)) for subproblem, cliques in subproblems
-    ]
-    found += [
-        (subproblem, sorted(forest.flower(subproblem))) for subproblem in counts.large_subproblems
-    ]
-    if knowledge is not None:
-        found += [
-            (subproblem, [subproblem.entry])
-            for subproblem in forest.subproblems()
-            if subproblem not in counts.of_large
-        ]
-        found.sort(key=lambda pair: forest.size[pair[0].separator])
 
-    def is_needed(subproblem: Subproblem, cliques: list[int]) -> bool:
-        if not counts.of_large.get(subproblem, 1):
-            return False
-        if len(cliques) > 1 or knowledge is None:
-            return len(cliques) > 1
-        block = forest.block(subproblem.entry, subproblem.separator)
-        return bool(
-            knowledge.relation(block) and knowledge.ways(subproblem.entry, subproblem.separator)
-        )
+    def is_needed(part: int) -> bool:
+        if counts.flowers.get(part):
+            return knowledge is None or counts.count(part) > 0
+        separator, entry = forest.subproblem(part)
+        is_ordered = knowledge and knowledge.relation(forest.block(entry, separator))
+        return bool(is_ordered and counts.count(part))
 
+    parts = counts.flowers if knowledge is None else range(forest.parts)
     distributions = []
-    progress.expect(sum(len(cliques) for _, cliques in found))
-    for subproblem, cliques in found:
-        if is_needed(subproblem, cliques):
-            distributions.append(RootCliqueDistribution(counts, subproblem, cliques, links))
-        progress.advance(len(cliques))
+    progress.expect(len(parts) + sum(map(len, counts.flowers.values())))
+    for part in sorted(parts, key=forest.separator_sizes.__getitem__):
+        if is_needed(part):
+            distributions.append(RootCliqueDistribution(counts, part, links))
+        progress.advance(1 + len(counts.flowers.get(part, ())))
     return distributions
 
 
