@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
 from jaxdag._graphs.dag import Dag
-from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag.orders.decomposition import Decomposition, Node
-from jaxdag.orders.exact.shuffles import others_ahead
 from jaxdag.orders.factor import log_factorials
+from jaxdag.orders.shuffles import Shuffles
 
 
 class Rounded(NamedTuple):
@@ -46,9 +45,9 @@ def compose(tree: Decomposition, known: Mapping[Dag, Rounded]) -> Rounded:
 def _join(pieces: Sequence[list[int]], tables: Sequence[Rounded], is_parallel: bool) -> Rounded:
     size, error = sum(map(len, pieces)), max(own.error for own in tables)
     if is_parallel:
-        log_factorial = log_factorials(size)
-        precedence, ranks = _interleaved(pieces, tables, log_factorial)
-        error += (48 * log_factorial[-1] + 52 * size) * ROUNDING
+        shuffles = Shuffles(log_factorials(size))
+        precedence, ranks = _interleaved(pieces, tables, shuffles)
+        error += shuffles.error(size)
     else:
         precedence, ranks = np.triu(np.ones((size, size)), 1), np.zeros((size, size))
     for piece, own in zip(pieces, tables, strict=True):
@@ -59,10 +58,10 @@ def _join(pieces: Sequence[list[int]], tables: Sequence[Rounded], is_parallel: b
 
 
 def _interleaved(
-    pieces: Sequence[list[int]], tables: Sequence[Rounded], log_factorial: NDArray
+    pieces: Sequence[list[int]], tables: Sequence[Rounded], shuffles: Shuffles
 ) -> tuple[NDArray, NDArray]:
     """Precedence across unrelated pieces, and all ranks. Pieces of one size go together."""
-    size = len(log_factorial) - 1
+    size = sum(map(len, pieces))
     groups = graphs.group(range(len(pieces)), map(len, pieces))
     elements = [np.concatenate([pieces[index] for index in group]) for group in groups]
     stacked = [np.vstack([tables[index].ranks for index in group]) for group in groups]
@@ -70,12 +69,12 @@ def _interleaved(
     for members, own in zip(elements, stacked, strict=True):
         count = own.shape[1]
         spread, positions = np.zeros((count, size)), np.arange(count)[:, None]
-        ahead = others_ahead(count, size - count, log_factorial)
+        ahead = shuffles.others_ahead(count, size - count)
         spread[positions, positions + np.arange(size - count + 1)] = ahead
         ranks[members] = own @ spread
     for a, b in itertools.combinations_with_replacement(range(len(groups)), 2):
         if a != b or len(groups[a]) > 1:
-            ahead = others_ahead(stacked[a].shape[1], stacked[b].shape[1], log_factorial)
+            ahead = shuffles.others_ahead(stacked[a].shape[1], stacked[b].shape[1])
             before = stacked[a] @ ahead[:, :-1].cumsum(axis=1) @ stacked[b].T
             precedence[np.ix_(elements[a], elements[b])] = before
             if a != b:

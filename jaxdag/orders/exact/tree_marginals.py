@@ -10,9 +10,9 @@ from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import progress
 from jaxdag._runtime.blas import single_threaded_blas
 from jaxdag.orders.exact import pendants
-from jaxdag.orders.exact.shuffles import others_ahead
 from jaxdag.orders.exact.tree_steps import Step, rank_probabilities, steps_of
 from jaxdag.orders.factor import log_factorials
+from jaxdag.orders.shuffles import Shuffles
 
 _BYTES_PER_DECIMAL = 120
 
@@ -42,7 +42,7 @@ def tree_precedence(dag: Dag) -> NDArray[np.float64]:
     """Returns `[a, b]`: the probability that a precedes b."""
     size = len(dag)
     steps, root_ranks = steps_of(dag)
-    precedence, log_factorial = np.zeros((size, size)), log_factorials(size)
+    precedence, shuffles = np.zeros((size, size)), Shuffles(log_factorials(size))
     members = [[node] for node in range(size)]
     # `[rank of the subtree's root, member, rank of the member]`, given the root's rank.
     tables = dict.fromkeys(range(size), np.ones((1, 1, 1)))
@@ -55,11 +55,11 @@ def tree_precedence(dag: Dag) -> NDArray[np.float64]:
             joined = None if step is steps[-1] else np.zeros((count + added,) * 3)
             before = np.zeros((count, added))
             for i, j in np.argwhere(step.shares):
-                own_ahead = _ahead(i, count - 1 - i, j, added - j, log_factorial, has_pivot=True)
+                own_ahead = _ahead(i, count - 1 - i, j, added - j, shuffles, has_pivot=True)
                 is_before = own_ahead[:, :-1].cumsum(axis=1)
                 before += chances[i, j] * np.linalg.multi_dot([own[i], is_before, childs[j].T])
                 if joined is not None:
-                    childs_ahead = _ahead(j, added - j, i, count - 1 - i, log_factorial)
+                    childs_ahead = _ahead(j, added - j, i, count - 1 - i, shuffles)
                     share = step.shares[i, j]
                     joined[i + j, :count] += own[i] @ _sheared(share * own_ahead)
                     joined[i + j, count:] += childs[j] @ _sheared(share * childs_ahead)
@@ -120,7 +120,7 @@ def _ahead(
     late: int,
     others_early: int,
     others_late: int,
-    log_factorial: NDArray,
+    shuffles: Shuffles,
     has_pivot: bool = False,
 ) -> NDArray:
     """Returns `[r, x]`: the chance that x of the other side precede this side's element of rank r.
@@ -129,10 +129,8 @@ def _ahead(
     side if `has_pivot`, and else to the other.
     """
     chances = np.zeros((early + late + has_pivot, others_early + others_late + 2 - has_pivot))
-    chances[:early, : others_early + 1] = others_ahead(early, others_early, log_factorial)
-    chances[early + has_pivot :, -others_late - 1 :] = others_ahead(
-        late, others_late, log_factorial
-    )
+    chances[:early, : others_early + 1] = shuffles.others_ahead(early, others_early)
+    chances[early + has_pivot :, -others_late - 1 :] = shuffles.others_ahead(late, others_late)
     if has_pivot:
         chances[early, others_early] = 1
     return chances

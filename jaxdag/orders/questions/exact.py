@@ -21,7 +21,7 @@ from jaxdag.orders.methods.base import ExactPlan
 from jaxdag.orders.methods.exact import fastest_plan
 from jaxdag.orders.poset import Poset
 from jaxdag.orders.questions.question import Answer, Question
-from jaxdag.orders.questions.shuffles import Shuffles
+from jaxdag.orders.shuffles import Shuffles
 
 Plan = TypeVar("Plan")
 

@@ -1,4 +1,4 @@
-"""What interleaving with unrelated elements does to one element's rank, in linear memory."""
+"""What interleaving with unrelated elements does to the rank of an element."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,13 +14,17 @@ _CELLS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Shuffles:
-    """Vectors are indexed by rank, from 0."""
+    """Vectors are indexed by rank, from 0. The operations on them take linear memory."""
 
     log_factorial: NDArray[np.float64]
 
     def error(self, size: int) -> float:
         """Bounds the relative error of an operation on that many elements in all."""
         return float(48 * self.log_factorial[size] + 52 * size) * ROUNDING
+
+    def others_ahead(self, count: int, others: int) -> NDArray[np.float64]:
+        """Returns `[k, j]`: the chance that j of the others precede element k of `count`."""
+        return self._chances(np.arange(count)[:, None], count, np.arange(others + 1), others)
 
     def after(self, ranks: NDArray, size: int) -> NDArray[np.float64]:
         """Takes the law of a rank within a sequence to that among `size` elements."""
@@ -51,11 +55,14 @@ class Shuffles:
         self, ranks: NDArray, count: int, others: int, columns: int
     ) -> Iterator[tuple[NDArray, NDArray]]:
         """Yields some `ranks` of `count`, and for each the chance that 0, 1, ... others precede."""
-        log, ahead = self.log_factorial, np.arange(columns)
         height = _CELLS_AT_ONCE // max(columns, 1) + 1
         for first in range(0, len(ranks), height):
             rows = ranks[first : first + height]
-            sides = (rows[:, None], ahead), (count - 1 - rows[:, None], others - ahead)
-            ways = sum(log[own + other] - log[own] - log[other] for own, other in sides)
-            yield rows, np.exp(ways - (log[count + others] - log[count] - log[others]))
+            yield rows, self._chances(rows[:, None], count, np.arange(columns), others)
             advance()
+
+    def _chances(self, rank: NDArray, count: int, ahead: NDArray, others: int) -> NDArray:
+        log = self.log_factorial
+        sides = (rank, ahead), (count - 1 - rank, others - ahead)
+        ways = sum(log[own + other] - log[own] - log[other] for own, other in sides)
+        return np.exp(ways - (log[count + others] - log[count] - log[others]))
