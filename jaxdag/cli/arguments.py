@@ -69,7 +69,7 @@ def add_long_run(parser: argparse.ArgumentParser) -> None:
 
 
 def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
-    parser.add_argument("--plot", type=_figure_path, metavar="FILE", help=f"save {what}")
+    parser.add_argument("--plot", type=figure_path, metavar="FILE", help=f"save {what}")
 
 
 def add_edges(group: Any, flag: str, summary: str) -> None:
@@ -136,9 +136,14 @@ def output_path(text: str) -> Path:
     return path
 
 
-def _figure_path(text: str) -> Path:
-    if Path(text).suffix.lower() not in _FIGURE_TYPES:
-        raise argparse.ArgumentTypeError(f"the name must end in {', '.join(_FIGURE_TYPES)}")
-    if importlib.util.find_spec("matplotlib") is None:
-        raise argparse.ArgumentTypeError("figures need matplotlib: pip install matplotlib")
+def figure_path(text: str, other_types: tuple[str, ...] = ()) -> Path:
+    """The `other_types` need no matplotlib."""
+    suffix, known = Path(text).suffix.lower(), _FIGURE_TYPES + other_types
+    if suffix not in known:
+        raise argparse.ArgumentTypeError(f"the name must end in {', '.join(known)}")
+    if suffix in _FIGURE_TYPES and importlib.util.find_spec("matplotlib") is None:
+        way_out = f", or write a {other_types[0]} file" if other_types else ""
+        raise argparse.ArgumentTypeError(
+            f"figures need matplotlib: pip install matplotlib{way_out}"
+        )
     return output_path(text)

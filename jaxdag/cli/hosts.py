@@ -48,7 +48,7 @@ def joined(arguments: argparse.Namespace) -> Iterator[None]:
     # The transport announces itself on the process's stdout, where only results belong.
     with _stdout_for_python_only(), jaxdag.distributed():
         if jax.process_index():
-            arguments.plot = None
+            arguments.plot = arguments.plot_graph = None
         try:
             with (
                 Path(os.devnull).open("w") as void,

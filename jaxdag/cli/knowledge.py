@@ -1,13 +1,12 @@
 """The options for background knowledge, which `dags` and `mec` share."""
 
 import argparse
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from jaxdag import InputError
 from jaxdag.cli import arguments as shared
-from jaxdag.cli.reading import read_bytes
+from jaxdag.cli.reading import naming_file, read_bytes
 from jaxdag.io import knowledge
 
 FILE_OPTIONS = {"knowledge": None, "require_file": "required", "forbid_file": "forbidden"}
@@ -41,11 +40,3 @@ def read_knowledge(arguments: argparse.Namespace, labels: Sequence[Hashable]) ->
                     raise InputError("tiers are also given elsewhere; give them all in one place")
             found = {key: own + known[key] for key, own in found.items()}
     return found
-
-
-@contextmanager
-def naming_file(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"in {name}: {error}") from None

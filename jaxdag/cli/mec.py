@@ -4,7 +4,7 @@ import argparse
 import itertools
 from typing import Any, get_args
 
-from jaxdag import TimeLimitError, io, mec
+from jaxdag import io, mec
 from jaxdag.cli import arguments as shared
 from jaxdag.cli import reading
 from jaxdag.cli.drawing import add_plot_graph, save_drawing
@@ -18,6 +18,7 @@ from jaxdag.cli.output import (
     print_lines,
     print_note,
     probability_lines,
+    reporting_partial,
 )
 from jaxdag.io.dot import dot_lines
 from jaxdag.io.drawing import Drawing
@@ -128,12 +129,8 @@ def _marginals(arguments: argparse.Namespace) -> int:
 def _sample(arguments: argparse.Namespace) -> int:
     graph, known = _read(arguments)
     options = {"method": arguments.method, "key": arguments.seed, **shared.limits(arguments)}
-    try:
+    with reporting_partial(lambda partial: _print_samples(arguments, partial)):
         _print_samples(arguments, mec.sample(graph, arguments.n, **known, **options))
-    except TimeLimitError as stop:
-        if stop.partial is not None:
-            _print_samples(arguments, stop.partial)
-        raise
     _draw_class(arguments, graph, known)
     return 0
 
@@ -182,14 +179,10 @@ def _essential(arguments: argparse.Namespace) -> int:
 
 def _design(arguments: argparse.Namespace) -> int:
     graph, known = _read(arguments)
-    try:
+    with reporting_partial(lambda partial: _print_design(arguments, partial)):
         plan = mec.design(
             graph, arguments.k, key=arguments.seed, **known, **shared.limits(arguments)
         )
-    except TimeLimitError as stop:
-        if stop.partial is not None:
-            _print_design(arguments, stop.partial)
-        raise
     _print_design(arguments, plan)
     _draw_class(arguments, graph, known)
     return 0

@@ -3,7 +3,6 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from jaxdag import Interrupted, TimeLimitError
 from jaxdag.cli.arguments import (
     DEFAULT,
     add_limits,
@@ -16,7 +15,7 @@ from jaxdag.cli.arguments import (
     save_figure,
 )
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
-from jaxdag.cli.output import print_fields, print_json
+from jaxdag.cli.output import print_fields, print_json, reporting_partial
 
 if TYPE_CHECKING:
     from jaxdag.mixing import MixingTime
@@ -48,11 +47,8 @@ def _run(arguments: argparse.Namespace) -> int:
 
     from jaxdag import mixing  # imports JAX, which takes a while
 
-    try:
+    with reporting_partial(lambda partial: _report(partial, arguments)):
         result = mixing.estimate(poset, arguments.chain, key=arguments.seed, **options)
-    except (TimeLimitError, Interrupted) as stop:
-        _report(stop.partial, arguments)
-        raise
     _report(result, arguments)
     return 0
 

@@ -4,14 +4,14 @@ import json
 import math
 import sys
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag import Count, InputNote, TimeLimitError
+from jaxdag import Count, InputNote, Interrupted, TimeLimitError
 from jaxdag._text import printable
 
 BAD_INPUT, OUT_OF_TIME, INTERRUPTED = 2, 3, 130
@@ -23,6 +23,17 @@ def exit_status(error: BaseException) -> int:
     if isinstance(error, KeyboardInterrupt):
         return INTERRUPTED
     return OUT_OF_TIME if isinstance(error, TimeLimitError) else BAD_INPUT
+
+
+@contextmanager
+def reporting_partial(report: Callable[[Any], object]) -> Iterator[None]:
+    """Reports the partial result of a job that its time limit or Ctrl-C stops, if it has one."""
+    try:
+        yield
+    except (TimeLimitError, Interrupted) as stop:
+        if stop.partial is not None:
+            report(stop.partial)
+        raise
 
 
 def print_error(message: str) -> None:

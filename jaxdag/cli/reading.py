@@ -32,6 +32,15 @@ def notes_unless_refused() -> Iterator[None]:
         warnings.warn(note.message, stacklevel=1)
 
 
+@contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    """Says that an error lies in this file, and not in the command's main input."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"in {name}: {error}") from None
+
+
 def read_bytes(name: str) -> bytes:
     try:
         return read_file(sys.stdin.buffer if name == "-" else name)

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from jaxdag import InputError, dags, io
 from jaxdag.cli import arguments as shared
 from jaxdag.cli import reading
-from jaxdag.cli.knowledge import add_knowledge, naming_file, read_knowledge
+from jaxdag.cli.knowledge import add_knowledge, read_knowledge
 from jaxdag.dags import limits
 from jaxdag.dags.limits import Verb
 from jaxdag.dags.priors import Prior, PriorName, require_few_nodes
@@ -134,7 +134,7 @@ def _prior(arguments: argparse.Namespace, labels: Sequence[Hashable]) -> dict[st
     own: dict[tuple, float] = {}
     for text in arguments.edge_odds:
         if "," not in text and Path(text).exists():
-            with naming_file(text):
+            with reading.naming_file(text):
                 own |= parse_edge_odds(reading.read_bytes(text), labels)
             continue
         edge, _, number = text.rpartition(",")

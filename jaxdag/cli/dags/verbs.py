@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, get_args
 
-from jaxdag import InputError, Interrupted, TimeLimitError, dags, io
+from jaxdag import InputError, dags, io
 from jaxdag._runtime.deadline import time_limited
 from jaxdag.cli import arguments as shared
 from jaxdag.cli.dags import answers, reports
 from jaxdag.cli.dags.source import add_command, read_weights
 from jaxdag.cli.drawing import add_plot_graph
-from jaxdag.cli.output import print_json, print_note
+from jaxdag.cli.output import print_json, print_note, reporting_partial
 from jaxdag.dags import methods
 from jaxdag.dags.graph_features.results import Feature
 from jaxdag.dags.limits import Verb
@@ -88,15 +88,15 @@ def _run(verb: Verb, compute: Compute, report: Report, arguments: argparse.Names
     options |= shared.picked(arguments, "method", "checkpoint", *_ACCURACY * (verb != "best"))
     with time_limited(arguments.time_limit):  # which the scoring counts towards
         weights = read_weights(arguments, "sample" if _needs_samples(arguments) else verb)
-        try:
-            result = compute(weights, arguments, **options)
-        except (TimeLimitError, Interrupted) as stop:
+
+        def report_partial(found: Any) -> None:
             # A chain that stops before its replicas agree leaves only the edge probabilities.
             wants_edges = verb == "marginals" and arguments.feature is None
-            is_other_kind = isinstance(stop.partial, dags.Marginals) and not wants_edges
-            if stop.partial is not None and not is_other_kind:
-                report(stop.partial, weights, arguments)
-            raise
+            if wants_edges or not isinstance(found, dags.Marginals):
+                report(found, weights, arguments)
+
+        with reporting_partial(report_partial):
+            result = compute(weights, arguments, **options)
     report(result, weights, arguments)
     return 0
 

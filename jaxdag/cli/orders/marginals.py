@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from jaxdag import InputError, Interrupted, TimeLimitError, orders
+from jaxdag import InputError, orders
 from jaxdag.cli.arguments import (
     DEFAULT,
     add_edges,
@@ -21,7 +21,7 @@ from jaxdag.cli.arguments import (
 from jaxdag.cli.hosts import add_distributed
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.orders.strengths import add_strengths, read_strengths
-from jaxdag.cli.output import print_json, print_lines
+from jaxdag.cli.output import print_json, print_lines, reporting_partial
 from jaxdag.orders.ranking import DEFAULT_DELTA, DEFAULT_ERROR, Method
 
 
@@ -50,14 +50,10 @@ def _run(arguments: argparse.Namespace) -> int:
     poset = read_poset(arguments.file, arguments)
     options = picked(arguments, "method", "error", "delta", "top", "ranks_only") | limits(arguments)
     pairs, strengths = edges_in(arguments.pair, poset.labels), read_strengths(arguments, poset)
-    try:
+    with reporting_partial(lambda partial: _print(partial, arguments)):
         result = orders.marginals(
             poset, pairs=pairs, strengths=strengths, key=arguments.seed, **options
         )
-    except (TimeLimitError, Interrupted) as stop:
-        if stop.partial is not None:
-            _print(stop.partial, arguments)
-        raise
     _print(result, arguments)
     save_figure(arguments.plot, "rank_probabilities", result)
     return 0

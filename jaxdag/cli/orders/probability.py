@@ -3,11 +3,17 @@
 import argparse
 from typing import Any, get_args
 
-from jaxdag import Interrupted, TimeLimitError, orders
+from jaxdag import orders
 from jaxdag.cli.arguments import DEFAULT, add_limits, add_long_run, add_seed, limits, picked
 from jaxdag.cli.orders.source import FILE_HELP, add_command, read_poset
 from jaxdag.cli.orders.strengths import add_strengths, read_strengths
-from jaxdag.cli.output import estimate_fields, print_fields, print_json, scientific
+from jaxdag.cli.output import (
+    estimate_fields,
+    print_fields,
+    print_json,
+    reporting_partial,
+    scientific,
+)
 from jaxdag.orders.options import Options
 from jaxdag.orders.weighted.probability import Method
 
@@ -32,12 +38,8 @@ def _run(arguments: argparse.Namespace) -> int:
     strengths = read_strengths(arguments, poset) or {}
     options = picked(arguments, "method", "epsilon", "delta", "checkpoint") | limits(arguments)
     title = f"{arguments.file}: {len(poset)} elements"
-    try:
+    with reporting_partial(lambda partial: _print(title, partial, arguments.json)):
         result = orders.probability(poset, strengths, key=arguments.seed, **options)
-    except (TimeLimitError, Interrupted) as stop:
-        if stop.partial is not None:
-            _print(title, stop.partial, arguments.json)
-        raise
     _print(title, result, arguments.json)
     return 0
 

@@ -20,15 +20,12 @@ def read_strengths(arguments: argparse.Namespace, poset: Poset) -> dict[Hashable
         return None
     if arguments.strengths == arguments.file == "-":
         raise InputError("the poset and the strengths cannot both come from stdin")
-    try:
-        found = io.parse_strengths(reading.read_bytes(arguments.strengths))
-    except InputError as error:
-        raise InputError(f"{arguments.strengths}: {error}") from None
     spelling = str.casefold if arguments.ignore_case else str
     by_text = {spelling(str(label)): label for label in poset.labels}
     strengths: dict[Hashable, float] = {}
-    for name, value in found.items():
-        if (label := by_text.get(spelling(str(name)), name)) in strengths:
-            raise InputError(f"{arguments.strengths}: two strengths are given for {label!r}")
-        strengths[label] = value
+    with reading.naming_file(arguments.strengths):
+        for name, value in io.parse_strengths(reading.read_bytes(arguments.strengths)).items():
+            if (label := by_text.get(spelling(str(name)), name)) in strengths:
+                raise InputError(f"two strengths are given for {label!r}")
+            strengths[label] = value
     return strengths
