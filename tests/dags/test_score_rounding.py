@@ -12,6 +12,7 @@ import pytest
 from jaxdag import InputError, dags, mec, orders
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag.dags.score_error import summation_roundings
+from jaxdag.dags.scoring import product_counts
 from tests.dags import reference
 
 ROWS = 100_000
@@ -28,6 +29,7 @@ def as_decimal(fraction):
     return Decimal(fraction.numerator) / fraction.denominator
 
 
+@functools.cache
 def log_rising(start, count):
     return math.prod((start + i for i in range(count)), start=Decimal(1)).ln()
 
@@ -101,9 +103,12 @@ def assert_bounds_hold(scores, local, widest):
 
 
 @pytest.mark.parametrize("name", ["bdeu", "k2", "bic"])
-def test_discrete_scores_of_many_rows(name):
+def test_discrete_scores_of_many_rows(name, monkeypatch):
     data = reference.simulated_rows(3, ROWS, 1)
-    assert_bounds_hold(dags.score(data, name), discrete_scores(data, name), 2e-7)
+    local = discrete_scores(data, name)
+    for products in False, True:
+        monkeypatch.setattr(product_counts, "is_faster", lambda *_, own=products: own)
+        assert_bounds_hold(dags.score(data, name), local, 2e-7)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from jaxdag import CycleError, InputError, InputNote, TooLargeError, dags
-from jaxdag.dags.scoring import counter
+from jaxdag.dags.scoring import cell_terms, chain_counts, product_counts
+from jaxdag.dags.scoring.rows import Rows
 from tests.dags import reference
 
 pytestmark = pytest.mark.filterwarnings("ignore:constant columns")
@@ -28,18 +29,45 @@ def families(scores):
 )
 def test_discrete_scores_by_definition(arities, rows, copies, score, seed):
     data = np.random.default_rng(seed).integers(0, arities, (rows, len(arities))).repeat(copies, 0)
-    for node, parents, log in families(dags.score(data, score[0], ess=score[1])):
+    for node, parents, log in families(dags.score(data, score[0], ess=score[1], max_states=7)):
         assert log == pytest.approx(reference.discrete_score(data, node, parents, *score), abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["bdeu", "k2", "bic"])
-@pytest.mark.parametrize("copies", [1, 2])
-def test_columns_that_are_counted_together(name, copies, monkeypatch):
-    monkeypatch.setattr(counter, "_ROWS_PER_JOINT_STATE", 8)
-    data = np.random.default_rng(0).integers(0, [7, 2, 3, 1, 5, 4, 2], (300, 7)).repeat(copies, 0)
-    assert counter.Counter(data.T, data.max(axis=0) + 1).blocks() == [range(5, 7), range(1, 5)]
-    for node, parents, log in families(dags.score(data, name, max_parents=3)):
+@settings(max_examples=40)
+@given(
+    strategies.lists(strategies.integers(1, 5), min_size=2, max_size=7),
+    strategies.sampled_from([1, 63, 64, 65, 200]),
+    strategies.sampled_from([1, 3]),
+    strategies.sampled_from(["bdeu", "k2", "bic"]),
+    strategies.integers(1, 6),
+    strategies.booleans(),
+    strategies.integers(0, 2**32),
+)
+def test_both_ways_of_counting_in_small_pieces(arities, rows, copies, name, most, products, seed):
+    rng = np.random.default_rng(seed)
+    data = rng.integers(0, arities, (rows, len(arities))).repeat(copies, 0)
+    odds = (rng.random((len(arities),) * 2) < rng.choice([0.6, 1])) * 1.0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(product_counts, "is_faster", lambda _, most, __: products and most > 1)
+        patch.setattr(product_counts, "_FEATURES_PER_CHUNK", 0)
+        patch.setattr(product_counts, "_LEAST_ROWS_PER_CHUNK", 50)
+        patch.setattr(product_counts, "_CELLS_PER_CHUNK", 200)
+        patch.setattr(chain_counts, "_KEYS_PER_CHUNK", 500)
+        patch.setattr(chain_counts, "_MOST_DROPPED_BITS", 7)
+        patch.setattr(cell_terms, "_MOST_TABULATED_COUNTS", 20)
+        found = list(families(dags.score(data, name, max_parents=most, edge_odds=odds)))
+    for node, parents, log in (found[i] for i in rng.permutation(len(found))[:30]):
         assert log == pytest.approx(reference.discrete_score(data, node, parents, name), abs=1e-9)
+
+
+def test_counts_past_16_bits_by_products(monkeypatch):
+    data = (np.random.default_rng(0).random((70_000, 6)) > [0.5, 0.9, 0.99, 0.99, 0.999, 0.01]) * 1
+    monkeypatch.setattr(Rows, "of", lambda states, arities: Rows(states, arities, None, 70_000))
+    found = []
+    for products in False, True:
+        monkeypatch.setattr(product_counts, "is_faster", lambda *_, own=products: own)
+        found.append(dags.score(data, max_parents=3))
+    assert abs(np.subtract(*(own.log_weights for own in found))).max() < found[0].error.absolute
 
 
 @pytest.mark.parametrize("prior_mean", [None, 0, [1, -2, 30]])

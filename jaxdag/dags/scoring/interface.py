@@ -30,7 +30,10 @@ class LocalScore(ABC):
 
     @abstractmethod
     def of_lists(self, parent_sets: Sequence[Bitmasks]) -> ScoredLists:
-        """Scores a list of parent sets for each node. Lists may be empty, but not all of them."""
+        """Scores a list of parent sets for each node. Lists may be empty, but not all of them.
+
+        Unless all other lists are empty, each must be in increasing order.
+        """
 
     def of_sets(self, node: int, parents: Members) -> NDArray[np.float64]:
         """Scores some parent sets of one node."""

@@ -19,7 +19,6 @@ from jaxdag.dags.scoring.mixed_scores import MixedScore
 from jaxdag.dags.scoring.observations import Kind, Observations
 from jaxdag.dags.scoring.state_scores import StateScore
 from jaxdag.dags.scoring.table import Table
-from jaxdag.dags.scoring.weighted_states import WeightedStateScore
 
 ScoreName = Literal["bdeu", "k2", "bic", "bge", "bic-g", "bic-cg"]
 
@@ -80,12 +79,7 @@ class Model:
         if data.is_measured.all():
             name = "bge" if self.name == "bge" else "bic-g"
             return GaussianScore(name, data.numbers, data.weights, data.labels, self.prior)
-        name, ess = "bic" if self.name == "bic-cg" else self.name, self.prior.ess
-        of_states: LocalScore = (
-            StateScore(name, data.states, data.arities, ess)
-            if data.weights is None
-            else WeightedStateScore(name, data, ess)
-        )
+        of_states = StateScore("bic" if self.name == "bic-cg" else self.name, data, self.prior.ess)
         return MixedScore(data, of_states) if data.is_measured.any() else of_states
 
 
