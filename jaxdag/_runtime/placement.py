@@ -4,7 +4,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ from jaxdag._runtime.hardware import CPU, H100, Cost, Device, describe
 from jaxdag._runtime.memory import in_gigabytes
 
 DeviceName = Literal["auto", "cpu", "gpu", "gpu-layout"]
+
+_PLUGINS = ("jax_plugins", "libtpu")  # without these, JAX has no device but the CPU
 
 _requested: ContextVar[str | None] = ContextVar("requested", default=None)
 _placed: ContextVar[Device | None] = ContextVar("placed", default=None)
@@ -72,7 +74,23 @@ def running_on() -> Device:
 
 @contextmanager
 def placed(device: Device) -> Iterator[None]:
-    """Runs the block's kernels on a device from `choose`. It imports JAX."""
+    """Runs the block's kernels on a device from `choose`. It imports JAX only if it must."""
+    with ExitStack() as stack:
+        stack.callback(_placed.reset, _placed.set(device))
+        if device != CPU or "jax" in sys.modules or any(map(importlib.util.find_spec, _PLUGINS)):
+            stack.enter_context(_as_default(device))
+        try:
+            yield
+        except RuntimeError as error:
+            is_from_jax = type(error).__module__.startswith("jax")
+            if not is_from_jax or "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            raise TooLargeError(
+                f"the {device.kind.upper()} ran out of memory{_way_out(device)}"
+            ) from error
+
+
+def _as_default(device: Device) -> AbstractContextManager:
     import jax
 
     require_own_back_end()
@@ -80,20 +98,11 @@ def placed(device: Device) -> Iterator[None]:
         _GpuStart.may_be_put_off = _GpuStart.is_put_off = _has_idle_gpu_plugin()
         if _GpuStart.is_put_off:
             jax.config.update("jax_platforms", "cpu")
-    with ExitStack() as stack:
-        stack.callback(_placed.reset, _placed.set(device))
-        if device == CPU and _in_jax().platform != "cpu":
-            stack.enter_context(jax.default_device("cpu"))
-        elif device != CPU and _in_jax().platform == "cpu" and _default() != CPU:
-            stack.enter_context(jax.default_device(jax.local_devices()[0].platform))
-        try:
-            yield
-        except jax.errors.JaxRuntimeError as error:
-            if "RESOURCE_EXHAUSTED" not in str(error):
-                raise
-            raise TooLargeError(
-                f"the {device.kind.upper()} ran out of memory{_way_out(device)}"
-            ) from error
+    if device == CPU and _in_jax().platform != "cpu":
+        return jax.default_device("cpu")
+    if device != CPU and _in_jax().platform == "cpu" and _default() != CPU:
+        return jax.default_device(jax.local_devices()[0].platform)
+    return nullcontext()
 
 
 def require_room(job: str, needed: float) -> None:
