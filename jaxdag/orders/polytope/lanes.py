@@ -29,10 +29,10 @@ class Epochs(NamedTuple):
         The random numbers follow from the lane, the number of its `sample` and the epoch. More
         `streams` add digits to the same draws. Two further words `[lanes]` are left to the caller.
         """
-        lanes = jnp.arange(points.shape[2], dtype=np.uint32)
-        sample_key = [word[None] for word in hashed(list(self.key), (lanes, sample))]
+        lanes = jnp.arange(points.shape[2], dtype=np.uint32)[None]
         uses = jnp.arange(1 + 2 * streams, dtype=np.uint32)[:, None]
-        high, low = hashed(sample_key, (past.epoch.astype(np.uint32)[None], uses))
+        counter = sample[None], past.epoch.astype(np.uint32)[None]
+        high, low = hashed((self.key[0] + lanes, self.key[1] + uses), counter)
         stream = Stream(high[1::2], low[1::2], high[2::2], np.uint32(1))
         chains = sweep.Chains(
             jnp.where(past.is_at_start[None, None], self.extremes, points), stream

@@ -69,7 +69,7 @@ def run_lengths(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The length of each run, and how many of their steps ended in each level."""
     own, lanes, top = ladder.constraints, ladder.constraints.pairs, len(ladder.levels) - 1.0
-    levels = np.pad(ladder.levels, (0, padded(top + 1, 1024, 8) - len(ladder.levels)), "edge")
+    levels = np.pad(ladder.levels, (0, padded(top + 1, 8192, 8) - len(ladder.levels)), "edge")
     key, sweeps = random_words(rng, (2,), np.uint32), Steps.fixed(own.device, ladder.epoch_sweeps)
     shared = Epochs._make((own.table.here(), extremes(own), key, sweeps))
     setting = _Setting._make((shared, levels.astype(own.lattice.dtype), np.float64(top)))
