@@ -112,7 +112,7 @@ def test_a_count_seldom_stops_the_host(name, monkeypatch):
     ids=lambda options: "-".join(map(str, options.values())),
 )
 def test_the_other_estimators(options, monkeypatch):
-    monkeypatch.setattr("jaxdag.orders.methods.armc.search._FIRST_BLOCK_SIZE", 4)
+    monkeypatch.setattr("jaxdag.orders.relaxations.pieces.FIRST_BLOCK_SIZE", 4)
     poset = SMALL if options["method"] == "armc" else orders.families.fence(4)
     with use_device("gpu-layout"), h100.recording() as found:
         orders.count(poset, epsilon=1, key=0, **options)

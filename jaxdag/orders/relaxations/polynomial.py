@@ -41,14 +41,12 @@ def log_volume(dag: Dag) -> Factor:
     return Factor.product([Factor.of_factorials(tree.factorials), *trees])
 
 
-def closest(
-    dag: Dag,
-    points: NDArray,
-    tries: int,
-    rng: np.random.Generator,
-) -> Dag:
-    """The covers of the best relaxation found, a forest if `tries` is 0. `points` are typical."""
-    search = _Search(dag, points.mean(axis=1), rng)
+def closest(dag: Dag, means: NDArray, tries: int, rng: np.random.Generator) -> Dag:
+    """Returns the covers of the best relaxation found, which is a forest if `tries` is 0.
+
+    `means` has each element's typical coordinate.
+    """
+    search = _Search(dag, means, rng)
     everything = range(len(dag))
     found = [search.best(everything, price) for price in rng.uniform(0, 0.5, tries)]
     best = min(found or [search.forest(everything)], key=lambda candidate: candidate.log_volume)

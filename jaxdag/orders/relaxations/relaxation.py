@@ -1,12 +1,14 @@
 """A poset split into the relations that a countable relaxation keeps and those it drops."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._errors import TooLargeError
 from jaxdag._graphs.dag import Dag
 from jaxdag._runtime.records import Record
 from jaxdag.orders.factor import Factor
@@ -14,8 +16,15 @@ from jaxdag.orders.job import Job
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.edges import NO_HOLDER
 from jaxdag.orders.polytope.lattice import Lattice
-from jaxdag.orders.relaxations import polynomial
-from jaxdag.orders.relaxations.positions import typical_points
+from jaxdag.orders.relaxations import partition, pieces, polynomial, positions
+
+_SHORTEST_COUNT = 0.003  # seconds; a job that can spare less does not repay a search for blocks
+_OUT_OF_REACH = 3  # nats that further tries at a series-parallel relaxation will not make up
+
+
+class _Found(NamedTuple):
+    covers: Dag
+    volume: Factor
 
 
 @dataclass(frozen=True)
@@ -33,29 +42,37 @@ class Relaxation:
         return cls(len(poset), Dag().edges, poset.edges, Factor.around([]))
 
     @classmethod
-    def search(
-        cls,
-        parts: Sequence[Dag],
-        tries: int,
-        job: Job,
-        typical: Callable[[], NDArray] | None = None,
-    ) -> Self:
-        """Finds the best of a forest and of `tries` series-parallel relaxations.
+    def forest(cls, parts: Sequence[Dag], typical: Callable[[], NDArray], job: Job) -> Self:
+        """Finds a spanning forest. `typical` gives roughly uniform points of all parts."""
 
-        `typical` gives roughly uniform points of all parts, if the caller has them anyway.
-        """
+        def search(rng: np.random.Generator) -> list[_Found]:
+            means = np.split(typical().mean(axis=1), np.cumsum(list(map(len, parts)))[:-1])
+            return [_polynomial(*pair, 0, rng) for pair in zip(parts, means, strict=True)]
+
+        return cls._decided(parts, search, job)
+
+    @classmethod
+    def closest(cls, parts: Sequence[Dag], tries: int, seconds: float, job: Job) -> Self:
+        """Finds the best of a partition that takes about that long to count, a forest, and `tries`
+        series-parallel relaxations."""
+
+        def search(rng: np.random.Generator) -> list[_Found]:
+            each = seconds / sum(map(len, parts))
+            return [_closest(part, tries, each * len(part), job.max_memory, rng) for part in parts]
+
+        return cls._decided(parts, search, job)
+
+    @classmethod
+    def _decided(
+        cls, parts: Sequence[Dag], search: Callable[[np.random.Generator], list[_Found]], job: Job
+    ) -> Self:
         own = job.branch()
 
         def found() -> Record:
-            points: Iterable[NDArray] = (typical_points(part, own.rng) for part in parts)
-            if typical is not None:
-                points = np.split(typical(), np.cumsum([len(part) for part in parts])[:-1])
-            relaxed = Dag.side_by_side(
-                polynomial.closest(*pair, tries, own.rng)
-                for pair in zip(parts, points, strict=True)
-            )
-            volume = polynomial.log_volume(relaxed)
-            return relaxed.edges, volume.log_value, volume.log_lower, volume.log_upper
+            relaxed, volumes = zip(*search(own.rng), strict=True)
+            volume = Factor.product(volumes)
+            edges = Dag.side_by_side(relaxed).edges
+            return edges, volume.log_value, volume.log_lower, volume.log_upper
 
         kept, *volume = job.decide("relaxation", found)
         poset = Dag.side_by_side(parts)
@@ -86,3 +103,24 @@ class Relaxation:
         return Constraints.build(
             self.size, edges, lattice, holders=holders, holders_first=is_long, wanted=wanted
         )
+
+
+def _polynomial(part: Dag, means: NDArray, tries: int, rng: np.random.Generator) -> _Found:
+    covers = polynomial.closest(part, means, tries, rng)
+    return _Found(covers, polynomial.log_volume(covers))
+
+
+def _closest(
+    part: Dag, tries: int, seconds: float, max_memory: float, rng: np.random.Generator
+) -> _Found:
+    densities = positions.densities(part)
+    means = positions.means(densities)
+    found = [_polynomial(part, means, 1, rng)]
+    if seconds >= _SHORTEST_COUNT and len(part) <= partition.MOST_ELEMENTS:
+        with suppress(TooLargeError):  # the forecast of a count's memory was low
+            if blocks := pieces.within_seconds(part, densities, seconds, max_memory, rng):
+                covers = Dag.from_edges(len(part), blocks.kept_edges().tolist())
+                found.append(_Found(covers, blocks.volume()))
+    if tries > 1 and found[0].volume.log_value < found[-1].volume.log_value + _OUT_OF_REACH:
+        found.append(_polynomial(part, means, tries - 1, rng))
+    return min(found, key=lambda own: own.volume.log_value)

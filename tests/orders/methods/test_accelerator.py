@@ -15,16 +15,18 @@ from jaxdag._runtime.loops import Steps
 from jaxdag.orders import count, families
 from jaxdag.orders.methods.anneal.runs import log_weights, rounding_error
 from jaxdag.orders.methods.anneal.schedule import Schedule
+from jaxdag.orders.methods.armc.trials import Trials
 from jaxdag.orders.polytope import sweep
 from jaxdag.orders.polytope.constraints import Constraints
 from jaxdag.orders.polytope.lattice import Lattice
+from jaxdag.orders.relaxations.pieces import Pieces
 
 NARROW = replace(H100, memory=4e5)  # gives batches of 64, which a CPU gets through
 
 
 @pytest.mark.parametrize("method", ["anneal", "tpa-basic", "armc", "telescope"])
 def test_coverage_and_bias(method, monkeypatch):
-    monkeypatch.setattr("jaxdag.orders.methods.armc.search._choose_relaxation", two_blocks)
+    monkeypatch.setattr("jaxdag.orders.methods.armc.search._search", two_blocks)
     with placement.placed(H100 if method == "armc" else NARROW):
         results = [
             count(families.fence(6), method=method, epsilon=0.2, delta=0.25, key=key)
@@ -37,10 +39,7 @@ def test_coverage_and_bias(method, monkeypatch):
 
 
 def two_blocks(parts, successes, job):
-    from jaxdag.orders.methods.armc import search
-
-    pieces = search.plan_pieces(parts[0], [[0, 1, 3], [2, 4, 5]], 1e9)
-    return search._Relaxation(search.count_pieces(pieces, 1e9), 0)
+    return Trials(Pieces.planned(parts[0], [[0, 1, 3], [2, 4, 5]], 1e9)), 0.1
 
 
 def test_the_weights_on_a_32_by_32_grid_agree_within_their_rounding(monkeypatch):

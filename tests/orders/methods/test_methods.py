@@ -1,6 +1,10 @@
 """The thesis's estimators, through `count`."""
 
 import math
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -9,9 +13,9 @@ from scipy import stats
 from jaxdag import TimeLimitError, TooLargeError
 from jaxdag._runtime import workers
 from jaxdag.orders import count, families
-from jaxdag.orders.methods.armc import search as armc
 from jaxdag.orders.methods.tpa import estimator as tpa
-from tests.reference import FIGURE_3_1, assert_covers
+from jaxdag.orders.relaxations import pieces
+from tests.reference import FIGURE_3_1, assert_covers, hook_length_formula
 
 METHODS = ["tpa", "tpa-basic", "armc", "telescope", "telescope-basic"]
 SMALL, LARGER = families.grid(3, 4), families.random_dag(30, 5, key=2)
@@ -20,7 +24,7 @@ TWO_PARTS = [*FIGURE_3_1, *families.boolean_lattice(3).covers, (1, 2)]
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(armc, "_FIRST_BLOCK_SIZE", 5)
+    monkeypatch.setattr(pieces, "FIRST_BLOCK_SIZE", 5)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -109,6 +113,27 @@ def test_armc_keeps_its_tables_under_the_limit():
     assert tight.work.states * 40 < 1e5
     assert tight.work.samples > roomy.work.samples
     assert tight.log_count == pytest.approx(count(poset).log_count, abs=0.2)
+
+
+def test_tpa_starts_from_blocks_where_they_are_closer_than_a_forest():
+    result = count(families.grid(6, 6), method="tpa", epsilon=0.05, delta=0.001, key=0)
+    assert_covers(result, math.log(hook_length_formula([6] * 6)), "tpa")
+    assert len(result.runs.kept) > 36
+    assert 1 < result.runs.lengths.mean() < 5
+
+
+@pytest.mark.skipif(find_spec("jax_plugins") is not None, reason="JAX must then choose a device")
+def test_armc_needs_no_jax_on_a_cpu():
+    program = (
+        "import sys; from jaxdag import orders; "
+        "count = orders.count(orders.families.grid(7, 7), method='armc', key=0); "
+        "print(count.work.samples > 0, 'jax' in sys.modules)"
+    )
+    environment = os.environ | {"JAXDAG_DEVICE": "auto"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [
+        b"True",
+        b"False",
+    ]
 
 
 def test_hopeless_jobs_are_refused():

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxdag import CycleError, InputError
+from jaxdag import CycleError, InputError, orders
 from jaxdag._graphs.dag import Dag
+from jaxdag._numerics.random_bits import new_stream
 from jaxdag._runtime.compiling import compiled
-from jaxdag.orders import sample_points, swaps
-from jaxdag.orders.methods.armc.points import TraceBack, trace
-from jaxdag.orders.methods.armc.tables import count_pieces, plan_pieces
+from jaxdag.orders import families, sample_points, swaps
+from jaxdag.orders.methods.armc import kernel
+from jaxdag.orders.methods.armc.trials import Trials
 from jaxdag.orders.methods.telescope.samplers import Source
 from jaxdag.orders.polytope.lattice import Lattice
+from jaxdag.orders.relaxations.pieces import Pieces
 from tests.reference import FIGURE_3_1, assert_uniform_orders
 
 POSET = Dag([[2, 3], [3], [4], [], [], []])
@@ -60,16 +62,30 @@ def test_the_bounding_chain_is_exact_when_it_starts_too_late(monkeypatch):
 )
 def test_the_mixing_bound_holds_for_the_exact_transition_matrix(poset):
     graph, size = nx.DiGraph(dict(enumerate(poset))), len(poset)
-    orders = list(nx.all_topological_sorts(graph))
-    matrix = np.eye(len(orders))
-    for (row, order), i in itertools.product(enumerate(orders), range(size - 1)):
-        if (swapped := [*order[:i], order[i + 1], order[i], *order[i + 2 :]]) in orders:
-            matrix[row, [row, orders.index(swapped)]] += np.array([-0.5, 0.5]) / (size - 1)
+    extensions = list(nx.all_topological_sorts(graph))
+    matrix = np.eye(len(extensions))
+    for (row, order), i in itertools.product(enumerate(extensions), range(size - 1)):
+        if (swapped := [*order[:i], order[i + 1], order[i], *order[i + 2 :]]) in extensions:
+            matrix[row, [row, extensions.index(swapped)]] += np.array([-0.5, 0.5]) / (size - 1)
     for distance in (0.25, 1e-3, 1e-9):
         law = np.linalg.matrix_power(matrix, swaps.mixing_steps(size, math.log(distance)))
-        assert np.abs(law - 1 / len(orders)).sum(axis=1).max() / 2 <= distance
+        assert np.abs(law - 1 / len(extensions)).sum(axis=1).max() / 2 <= distance
 
 
+def on_the_host(trials, rng):
+    points = np.empty((6, 20_000))
+    for piece in trials.pieces:
+        points[piece.elements] = piece.draw(trials.tables, 20_000, rng)
+    return points
+
+
+def in_a_kernel(trials, rng):
+    layout, row_of = kernel.laid_out(trials.pieces, trials.tables.below.shape[1])
+    stream = new_stream(rng, (20_000,), np.uint64)
+    return np.asarray(compiled()(kernel.trace)(trials.tables, layout, stream))[row_of]
+
+
+@pytest.mark.parametrize("draw", [on_the_host, in_a_kernel])
 @pytest.mark.parametrize(
     ("poset", "blocks"),
     [
@@ -79,16 +95,23 @@ def test_the_mixing_bound_holds_for_the_exact_transition_matrix(poset):
         ([[1, 2], [3], [3], [4], [5], []], [[0, 1, 4], [2, 3, 5]]),
     ],
 )
-def test_trace_back_is_uniform_on_the_relaxation(poset, blocks, layout):
-    pieces = plan_pieces(Dag(poset), blocks, 1e9)
-    sampler = TraceBack(count_pieces(pieces, 1e9))
+def test_trace_back_is_uniform_on_the_relaxation(poset, blocks, draw):
+    points = draw(Trials(Pieces.planned(Dag(poset), blocks, 1e9)), np.random.default_rng(3))
     closed = nx.transitive_closure(nx.DiGraph(dict(enumerate(poset))))
-    rng = np.random.default_rng(3)
-    streams = [sampler.new_stream(rng, 0) for _ in range(20)]
-    traced = compiled()(trace)
-    points = np.hstack([traced(sampler.tables.here(), own) for own in streams])[sampler.row_of]
     assert_uniform_orders(points, nx.union_all(closed.subgraph(block) for block in blocks))
     assert stats.kstest(points.max(axis=0), stats.beta(6, 1).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(("size", "count"), [(5, 5), (12, 4), (16, 3), (24, 2), (30, 2)])
+def test_trials_that_end_early_succeed_at_the_ratio_of_the_volumes(size, count):
+    poset, rng = families.random_dag(size, 2, key=size), np.random.default_rng(size)
+    blocks = [range(first, size, count) for first in range(count)]
+    trials = Trials(Pieces.planned(poset.dag, blocks, 1e9))
+    log_volume = orders.count(poset).log_count - math.lgamma(size + 1)
+    outcomes = np.concatenate([trials.outcomes(8000, rng) for _ in range(12)])
+    rate = math.exp(log_volume - trials.volume.log_value)
+    assert 30 < rate * len(outcomes) < len(outcomes) / 2
+    assert stats.binomtest(int(outcomes.sum()), len(outcomes), rate).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("chain", ["sweep", "gibbs", "relocation"])

@@ -100,7 +100,7 @@ class Rounds:
             return np.asarray(self._trial()[1])[:, :_TYPICAL_POINTS] / lattice.top
 
         if given is None and relaxation_pays(poset, self._accuracy):
-            self.relaxation = Relaxation.search(parts, 0, job, typical)
+            self.relaxation = Relaxation.forest(parts, typical, job)
             choose = partial(choose_holders, poset.edges, self.relaxation.dropped)
             (holders,) = job.decide("holders", lambda: (choose(typical()),))
         else:

@@ -1,156 +1,122 @@
 """Draws uniform points of order polytopes by tracing the tables of the exact count back.
 
-Given a state whose N elements all lie below t, the highest lies at t * U**(1 / N), and is v with
+Given an ideal whose N elements all lie below t, the highest lies at t * U**(1 / N), and is v with
 probability proportional to v's term in the recurrence. Given the core, the leaves are independent.
-Coordinates, unlike orders, need no interleaving across components.
+Coordinates, unlike orders, need no interleaving across pieces.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from types import ModuleType
+from typing import NamedTuple, Self
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from numpy.typing import NDArray
 
-from jaxdag._numerics.random_bits import Stream, new_stream, next_words
-from jaxdag._runtime import placement
-from jaxdag._runtime.devices import OnEachDevice
-from jaxdag._runtime.indexing import put
-from jaxdag._runtime.loops import Fixed, fori
-from jaxdag._runtime.shapes import padded, rounded_up
+from jaxdag._runtime import progress
 from jaxdag.orders.exact.kept import Component
-from jaxdag.orders.exact.numbers import Extended, Plain
-
-_SPARE_ROW, _ROW_OF_ONES = -2, -1  # of the core's rows
+from jaxdag.orders.exact.masks import Array
 
 
-class TraceTables(NamedTuple):
-    """Coordinates are kept in rows: the cores chain by chain, then the leaves."""
+class Tables(NamedTuple):
+    """The ideals of all pieces. A cell stands for taking the last element of a chain away."""
 
-    numbers: Plain | Extended
-    below: Array  # [ideals, chains], 0 for none
-    value: Array  # [ideals, stages, columns]
-    free: Array  # [ideals], high leaves whose lower covers are all in
-    steps: Fixed  # one for each element of a core, and each high leaf
-    start: Array  # [steps], the whole core's ideal if a component starts here, else 0
-    chain_ends: Array  # [steps, chains], at a start: the row of each chain's last element
-    leaves: Fixed
-    leaf_covers: Array  # [leaves, most covers], rows
-    leaf_is_high: Array
-    is_dual: Array  # [rows]
+    below: Array  # [ideals, chains], the ideal that is left
+    thresholds: Array  # [ideals, chains], the chance of this cell or an earlier one
+    load: Array  # [ideals], its N: the elements with the leaves below them
 
+    def step_down(
+        self, xp: ModuleType, ideal: Array, height: Array, choice: Array, shrink: Array
+    ) -> tuple[Array, Array, Array]:
+        """Returns the chain of the highest element, the ideal without it, and its height.
 
-def _uniform(stream: Stream) -> tuple[Array, Stream]:
-    word, stream = next_words(stream)
-    return ((word >> 12).astype(np.float64) + 0.5) * 2.0**-52, stream
-
-
-def trace(tables: TraceTables, stream: Stream) -> Array:
-    """`[rows, lanes]`. Needs 64-bit types."""
-    lanes, chains = jnp.shape(stream.a)[0], tables.below.shape[1]
-    core_rows, columns, has_stages = len(tables.start), jnp.arange(lanes), tables.value.shape[1] > 1
-
-    def step_down(step: Array, state: tuple) -> tuple:
-        points, stream, ideal, stage, rows, height = state
-        is_start = tables.start[step] > 0
-        ideal = jnp.where(is_start, tables.start[step], ideal)
-        stage = jnp.where(is_start, tables.free[tables.start[step]], stage)
-        rows = jnp.where(is_start, tables.chain_ends[step][:, None], rows)
-        height = jnp.where(is_start, 1.0, height)
-
-        below, own = tables.below[ideal], tables.value[ideal, stage]
-        terms = tables.numbers.beside(jnp, tables.value[below, stage[:, None]], own[:, None])
-        totals = [terms[:, 0]]
-        for index in range(1, chains):
-            totals.append(totals[-1] + terms[:, index])
-        if has_stages:
-            earlier = tables.numbers.beside(jnp, tables.value[ideal, stage - 1], own)
-            choices = tables.free[ideal] - stage + 1
-            totals.append(totals[-1] + jnp.where(stage > 0, choices * earlier, 0))
-        choice, stream = _uniform(stream)
-        chain = sum((total <= choice * totals[-1]).astype(np.int32) for total in totals[:-1])
-        shrink, stream = _uniform(stream)
-        height *= jnp.exp(jnp.log(shrink) / jnp.round(totals[-1] / own[:, 0]))
-
-        is_leaf = chain == chains
-        row = jnp.where(is_leaf, core_rows + _SPARE_ROW, rows[chain % chains, columns])
-        points = points.at[row, columns].set(height, unique_indices=True)
-        ideal = jnp.where(is_leaf, ideal, below[columns, chain % chains])
-        rows -= jnp.arange(chains)[:, None] == chain
-        return points, stream, ideal, stage - is_leaf, rows, height
-
-    def place_leaf(leaf: Array, state: tuple[Array, Stream]) -> tuple[Array, Stream]:
-        share, stream = _uniform(state[1])
-        covers = core[tables.leaf_covers[leaf]]
-        point = share * covers.min(axis=0)
-        if has_stages:
-            floor = covers.max(axis=0)
-            point = jnp.where(tables.leaf_is_high[leaf], floor + share * (1 - floor), point)
-        return put(state[0], leaf, point), stream
-
-    zeros = jnp.zeros((chains, lanes), np.int32)
-    state = (jnp.ones((core_rows, lanes)), stream, zeros[0], zeros[0], zeros, jnp.ones(lanes))
-    core, stream, *_ = fori(tables.steps.value, step_down, state)
-    no_leaves = jnp.zeros((len(tables.leaf_covers), lanes))
-    leaves, _ = fori(tables.leaves.value, place_leaf, (no_leaves, stream))
-    points = jnp.vstack([core, leaves])
-    return jnp.where(tables.is_dual[:, None], 1 - points, points)
+        The arrays are `[lanes]`. `choice` is uniform in [0, 1), and `shrink` in (0, 1].
+        """
+        ideal, width = ideal.astype(np.int64), self.below.shape[1]
+        cell = first = ideal * width
+        while half := width // 2:  # a binary search for the first threshold above the choice
+            cell = cell + half * (self.thresholds.take(cell + (half - 1), mode="clip") <= choice)
+            width -= half
+        height = height * xp.exp(xp.log(shrink) / self.load.take(ideal, mode="clip"))
+        return cell - first, self.below.take(cell, mode="clip"), height
 
 
-class TraceBack:
-    """A sampler for unrelated components. Twins come out in their fixed order."""
+class Piece(NamedTuple):
+    """A connected poset. Its coordinates are kept in rows: the core chain by chain, then leaves."""
 
-    def __init__(self, components: Sequence[Component]) -> None:
-        """Empties the components' tables, so that they are not held twice."""
-        self.row_of = np.zeros(sum(len(component.elements) for component in components), np.int32)
-        self._device = placement.current()
-        tables = self._lay_out(components)
-        placement.require_room("the tables for sampling", tables.below.nbytes + tables.value.nbytes)
-        self.tables, self._rows = OnEachDevice(tables), len(tables.is_dual)
+    elements: list[int]
+    """The caller's number for the element in each row."""
+    whole: int
+    """The index in the tables of the ideal that is the whole core."""
+    chain_ends: list[int]
+    """The row of each chain's last element."""
+    leaf_covers: list[list[int]]
+    """The rows of each leaf's upper covers. A lone element is a leaf with none."""
+    is_dual: bool
 
-    def new_stream(self, rng: np.random.Generator, wanted: float) -> Stream:
-        """The random numbers for a batch of samples, out of `wanted` in all."""
-        return new_stream(rng, (self._device.lanes(1024, self._rows, wanted),), np.uint64)
-
-    def _lay_out(self, components: Sequence[Component]) -> TraceTables:
-        cores = [(component, component.plan) for component in components if component.plan]
-        numbers = cores[0][1].floats if cores else Plain()
-        chains = rounded_up(max((len(plan.masks.unit) for _, plan in cores), default=1), 4)
-        stages = max((plan.padded_stages for _, plan in cores), default=1)
-        steps = [len(plan.core.dag) + plan.core.stages - 1 for _, plan in cores]
-        core_rows = padded(sum(steps) - _SPARE_ROW, 96, 2)
-        ideals = 1 + sum(len(layer.below) for component, _ in cores for layer in component.layers)
-        capacity = padded(ideals, 2**16 // stages, 8) if ideals * stages < 2**19 else ideals
-        below, free = np.zeros((capacity, chains), np.int32), np.zeros(capacity, np.int32)
-        value = np.tile(numbers.zero, (capacity, stages, 1))
-        start, chain_ends = np.zeros(core_rows, np.int32), np.zeros((core_rows, chains), np.int32)
-        leaves = [
-            (c.elements[0], [core_rows + _ROW_OF_ONES], False) for c in components if not c.plan
-        ]
-
-        first_ideal = 1
-        for (component, plan), row in zip(cores, np.cumsum([0, *steps]), strict=False):
-            first_ideal = component.move_layers((below, value, free), first_ideal)
-            start[row] = first_ideal - 1
-            chain_ends[row, : len(plan.chains)] = row + np.cumsum(list(map(len, plan.chains))) - 1
-            elements, source = np.array(component.elements), plan.core.source
-            in_rows = [plan.core.kept[node] for chain in plan.chains for node in chain]
-            self.row_of[elements[in_rows]] = row + np.arange(len(in_rows))
-            neighbours = source.neighbours
-            for leaf in sorted(set(range(len(elements))) - set(in_rows)):
-                covers = self.row_of[elements[neighbours[leaf]]].tolist()
-                leaves.append((elements[leaf], covers, not source[leaf]))
-
-        shape = padded(len(leaves), 80, 2), padded(max(len(leaf[1]) for leaf in leaves), 8, 2)
-        leaf_covers, leaf_is_high = np.zeros(shape, np.int32), np.zeros(shape[0], bool)
-        for index, (leaf, covers, is_high) in enumerate(leaves):
-            self.row_of[leaf], leaf_is_high[index] = core_rows + index, is_high
-            leaf_covers[index] = np.resize(covers, shape[1])
-        is_dual = np.zeros(core_rows + shape[0], bool)
-        for component, plan in cores:
-            is_dual[self.row_of[component.elements]] = plan.core.is_dual
-        counts = [Fixed.on(self._device, np.int32(count)) for count in (sum(steps), len(leaves))]
-        walk = (counts[0], start, chain_ends, counts[1])
-        return TraceTables._make(
-            (numbers, below, value, free, *walk, leaf_covers, leaf_is_high, is_dual)
+    @classmethod
+    def of(cls, component: Component, whole: int) -> Self:
+        if (plan := component.plan) is None:
+            return cls(component.elements, whole, [], [[]], False)
+        core = [plan.core.kept[node] for chain in plan.chains for node in chain]
+        row_of = {node: row for row, node in enumerate(core)}
+        leaves = [node for node in range(plan.core.whole_size) if node not in row_of]
+        return cls(
+            [component.elements[node] for node in core + leaves],
+            whole,
+            (np.cumsum(list(map(len, plan.chains))) - 1).tolist(),
+            [[row_of[cover] for cover in plan.core.source[leaf]] for leaf in leaves],
+            plan.core.is_dual,
         )
+
+    @property
+    def core_size(self) -> int:
+        return len(self.elements) - len(self.leaf_covers)
+
+    def draw(self, tables: Tables, lanes: int, rng: np.random.Generator) -> NDArray[np.float64]:
+        """Returns uniform points as `[rows, lanes]`, on the host."""
+        points, columns = np.empty((len(self.elements), lanes)), np.arange(lanes)
+        ideal, height = np.full(lanes, self.whole), np.ones(lanes)
+        # For each chain and lane, the entry of `points` that its next coordinate goes to.
+        entries = (np.array(self.chain_ends, np.intp)[:, None] * lanes + columns).ravel()
+        for _ in range(self.core_size):
+            choice, shrink = rng.random((2, lanes))
+            chain, ideal, height = tables.step_down(np, ideal, height, choice, 1 - shrink)
+            entry = entries.take(own := chain * lanes + columns)
+            points.reshape(-1)[entry], entries[own] = height, entry - lanes
+        for row, covers in enumerate(self.leaf_covers, self.core_size):
+            points[row] = rng.random(lanes) * points[covers].min(axis=0, initial=1)
+        return np.subtract(1, points, out=points) if self.is_dual else points
+
+
+def joined(components: Sequence[Component]) -> tuple[Tables, list[Piece]]:
+    """Empties the components' layers into one table, so that they are not held twice.
+
+    The cores must have plain floats and no high leaves.
+    """
+    chains = max((len(own.plan.chains) for own in components if own.plan), default=1)
+    ideals = 1 + sum(len(layer.below) for own in components for layer in own.layers)  # 0 is none
+    shape = (ideals, chains)
+    tables = Tables(np.zeros(shape, np.int32), np.empty(shape), np.ones(ideals, np.uint8))
+    tables.thresholds[0], pieces, stop = 1, [], 1
+    for component in components:
+        older, older_start = np.zeros(0), stop
+        while component.layers:
+            progress.advance()
+            layer, start = component.layers.pop(0), stop
+            value, stop = layer.value[:, 0, 0], start + len(layer.below)
+            own = Tables(*(array[start:stop] for array in tables))
+            own.thresholds.fill(1)  # memory is taken up only here, as the layers give it back
+            if len(older):
+                _fill(own, layer.below[:, :chains], value, older, older_start)
+            older, older_start = np.append(0, value), start
+        pieces.append(Piece.of(component, stop - 1))
+    return tables, pieces
+
+
+def _fill(layer: Tables, below: NDArray, value: NDArray, older: NDArray, older_start: int) -> None:
+    """`below` has indices into the values of the `older` layer, of which the first is 0."""
+    sums = layer.thresholds[:, : below.shape[1]]
+    np.cumsum(older.take(below), axis=1, out=sums)
+    layer.load[:] = np.rint(sums[:, -1] / value)
+    sums /= sums[:, -1:].copy()
+    np.add(below, older_start - 1, out=layer.below[:, : below.shape[1]])

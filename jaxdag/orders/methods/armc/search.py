@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,96 +9,128 @@ from jaxdag._errors import TooLargeError
 from jaxdag._graphs.dag import Dag
 from jaxdag._runtime import progress
 from jaxdag._runtime.records import Record
-from jaxdag.orders.exact.kept import Component
 from jaxdag.orders.exact.numbers import MOST_FOR_PLAIN
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Job
-from jaxdag.orders.methods.anneal import estimator as annealing
-from jaxdag.orders.methods.armc.tables import count_pieces, plan_pieces
-from jaxdag.orders.relaxations import partition
-from jaxdag.orders.relaxations.positions import typical_points
+from jaxdag.orders.methods.anneal import Anneal
+from jaxdag.orders.methods.armc.trials import Trials, trial_seconds
+from jaxdag.orders.relaxations import partition, pieces, positions
+from jaxdag.orders.relaxations.pieces import Pieces
 
 _MOST_SAMPLES = 1e11
 _MOST_SETBACKS = 6
-_FIRST_BLOCK_SIZE = 20
-_NEAR_SECONDS, _FAR_SECONDS = 0.3, 30
-_SECONDS_PER_STEP = 3.5e-8
+_MEMORY_SHARE = 0.8  # the thresholds take more room than the count reckons with
+_SHORT_SECONDS = 0.1  # no search repays a shorter time of sampling
+_SECONDS_PER_ELEMENT = 4e-4  # of planning and counting, however few the ideals
+_FEWEST_HITS, _ENOUGH_HITS = 3, 20
 
 
-@dataclass(frozen=True)
-class _Relaxation:
-    components: list[Component]
-    log_samples: float
-    """A forecast of how many samples the stopping rule will take."""
+def chosen_trials(parts: Sequence[Dag], successes: int, job: Job) -> tuple[Trials, float]:
+    """Returns the trials, and a guess at their rate of success, or 0 if there is none.
 
-    @property
-    def seconds(self) -> float:
-        steps = sum(len(component.elements) for component in self.components)
-        return math.exp(min(self.log_samples, 700)) * steps * _SECONDS_PER_STEP
-
-
-def counted_components(parts: Sequence[Dag], successes: int, job: Job) -> list[Component]:
-    """The connected pieces of the blocks, with their tables. A resumed run skips the search."""
-    poset, found = Dag.side_by_side(parts), []
+    A resumed run skips the search.
+    """
+    poset, found = Dag.side_by_side(parts), list[tuple[Trials, float]]()
 
     def search() -> Record:
         with progress.aside():
-            found.extend(_choose_relaxation(parts, successes, job).components)
-        return tuple(np.sort(component.elements) for component in found)
+            found.append(_search(parts, successes, job))
+        return tuple(np.sort(piece.elements) for piece in found[0][0].pieces)
 
     blocks = [block.tolist() for block in job.decide("blocks", search)]
+    (rate,) = job.decide("rate", lambda: (found[0][1] if found else 0.0,))
     if found:
-        return found
-    pieces = plan_pieces(poset, blocks, job.max_memory)
-    if pieces is None:
+        return found[0]
+    planned = Pieces.planned(poset, blocks, job.max_memory)
+    if planned is None:
         raise too_large("cannot fit the tables of its checkpoint")
-    return count_pieces(pieces, job.max_memory)
+    return Trials(planned), rate
 
 
-def _choose_relaxation(parts: Sequence[Dag], successes: int, job: Job) -> _Relaxation:
-    """Enlarges the blocks until counting them would take longer than it saves in sampling."""
-    poset = Dag.side_by_side(parts)
-    # A rough count forecasts each relaxation's success rate, however small. It decides only time.
-    side_job = Job(1.0, 0.25, job.max_memory, job.rng)
-    *_, rough = side_job.follow(annealing.estimates(parts, side_job))
-    log_volume = rough.log_value - Factor.of_factorials(map(len, parts)).log_value
-    weights = partition.relation_weights(poset, typical_points(poset, job.rng))
-
-    def counted(block_size: int, restarts: int, max_seconds: float) -> _Relaxation | None:
-        blocks = partition.blocks(weights, block_size, restarts, job.rng)
-        pieces = plan_pieces(poset, blocks, job.max_memory)
-        if pieces is None or sum(plan.seconds for _, plan in pieces if plan) > max_seconds:
-            return None
-        try:
-            components = count_pieces(pieces, job.max_memory)
-        except TooLargeError:  # the forecast was low
-            return None
-        volume = Factor.product(component.volume for component in components)
-        return _Relaxation(components, math.log(successes) + volume.log_value - log_volume)
-
-    # Local optima differ by about a nat, so the search goes on while sampling would take longer.
-    best, block_size, spent, setbacks = None, float(_FIRST_BLOCK_SIZE), 0.0, 0
-    largest = min(len(poset), MOST_FOR_PLAIN)
+def _search(parts: Sequence[Dag], successes: int, job: Job) -> tuple[Trials, float]:
+    """Enlarges the blocks until sampling would take no longer than the search has taken."""
+    poset, memory = Dag.side_by_side(parts), _MEMORY_SHARE * job.max_memory
+    densities, largest = positions.densities(poset), min(len(poset), MOST_FOR_PLAIN)
+    best, size = _Best(job.rng), float(pieces.FIRST_BLOCK_SIZE)
+    allowed, spent, setbacks = math.inf, 0.0, 0.0
     while setbacks < _MOST_SETBACKS:
-        to_beat = best.seconds if best else math.inf
-        if to_beat < max(spent, _NEAR_SECONDS):
-            break
-        restarts, growth = (1, 1.25) if to_beat > _FAR_SECONDS else (4, 1.1)
-        found = counted(min(round(block_size), largest), restarts, to_beat / 3)
-        spent += restarts * partition.search_seconds(len(poset))
-        if found:
-            spent += sum(own.plan.seconds for own in found.components if own.plan)
-            best = found if found.seconds < to_beat else best
-        setbacks += found is None or block_size >= largest
-        block_size = min(block_size * growth, largest) if found else max(block_size / growth, 2)
-        del found  # its tables
+        block_size = min(max(round(size), 1), largest)
+        planned = Pieces.found(poset, densities, block_size, memory, job.rng)
+        spent += partition.search_seconds(len(poset), block_size)
+        if planned and planned.seconds > 2.5 * allowed:
+            size, setbacks = block_size * planned.growth_for(allowed), setbacks + 0.25
+            continue
+        if planned is None or not best.offer(planned, pilot_seconds=spent / 10):
+            size = block_size - max(block_size / (12 if best.planned else 4), 1)
+            setbacks += best.planned is not None or block_size == 1
+            continue
 
-    if best is None or best.log_samples > math.log(_MOST_SAMPLES):
-        raise too_large(
-            f"finds no close relaxation within the memory limit of {job.max_memory / 1e9:.3g} "
-            "GB (max_memory, --max-memory)"
-        )
-    return best
+        spent += planned.seconds + _SECONDS_PER_ELEMENT * len(poset)
+        sampling = successes / best.rate * trial_seconds(poset) if best.rate else math.inf
+        if sampling < max(spent, _SHORT_SECONDS) or (best.trials and not len(best.trials.dropped)):
+            break
+        # Sampling gets faster by about the factor by which the tables grow.
+        balanced = math.sqrt(sampling * max(planned.seconds, spent / 4))
+        allowed = min(balanced, sampling / 3, 2 * spent)
+        size = max(block_size * planned.growth_for(allowed), block_size + 1)
+        setbacks += block_size == largest
+
+    if best.planned:
+        rate = best.rate or math.exp(min(_rough_log_volume(parts, job) - best.log_volume, 0))
+        if successes < rate * _MOST_SAMPLES:
+            return best.trials or Trials(best.planned), rate
+    raise too_large(
+        f"finds no close relaxation within the memory limit of {job.max_memory / 1e9:.3g} "
+        "GB (max_memory, --max-memory)"
+    )
+
+
+class _Best:
+    """The relaxation of least volume so far, with pilot trials that are thrown away."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.planned: Pieces | None = None
+        self.trials: Trials | None = None
+        """None if its tables had to make room for others."""
+        self.log_volume, self._rng = math.inf, rng
+        # The pilots of all relaxations estimate one volume, the poset's, by hits / exposure.
+        self._hits, self._log_exposure = 0, -math.inf
+
+    @property
+    def rate(self) -> float:
+        """Its rate of success, or 0 as long as there have been too few successes to tell."""
+        if self._hits < _FEWEST_HITS:
+            return 0
+        return min(self._hits * math.exp(-self._log_exposure - self.log_volume), 1)
+
+    def offer(self, planned: Pieces, pilot_seconds: float) -> bool:
+        """Counts another relaxation, and keeps the better. Returns whether its tables fitted."""
+        if planned.share_of_memory > 1:
+            return False
+        if self.planned and self.planned.share_of_memory + planned.share_of_memory > 1:
+            self.trials = None
+        try:
+            trials = Trials(planned)
+        except TooLargeError:  # the forecast was low
+            return False
+        if trials.volume.log_value < self.log_volume:
+            self.planned, self.trials, self.log_volume = planned, trials, trials.volume.log_value
+            self._run_pilot(trials, pilot_seconds / trial_seconds(planned.poset))
+        return True
+
+    def _run_pilot(self, trials: Trials, wanted: float) -> None:
+        while wanted > 0 and self._hits < _ENOUGH_HITS:
+            outcomes = trials.outcomes(wanted, self._rng)
+            wanted, self._hits = wanted - len(outcomes), self._hits + int(outcomes.sum())
+            log_exposure = math.log(len(outcomes)) - self.log_volume
+            self._log_exposure = np.logaddexp(self._log_exposure, log_exposure)
+
+
+def _rough_log_volume(parts: Sequence[Dag], job: Job) -> float:
+    """Estimates the poset's volume by annealing, where successes are too rare for a pilot."""
+    side_job = Job(1.0, 0.25, job.max_memory, job.rng)
+    *_, rough = side_job.follow(Anneal().estimates(list(parts), side_job))
+    return rough.log_value - Factor.of_factorials(map(len, parts)).log_value
 
 
 def too_large(reason: str) -> TooLargeError:

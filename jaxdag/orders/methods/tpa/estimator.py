@@ -13,15 +13,17 @@ from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.stopping import poisson_band, poisson_ceiling, poisson_interval, poisson_runs
 from jaxdag._results import TpaRuns, Work
 from jaxdag._runtime import progress
-from jaxdag.orders.chain_costs import relaxation_sweeps
+from jaxdag.orders.chain_costs import coupling_seconds, relaxation_sweeps
 from jaxdag.orders.factor import Factor
 from jaxdag.orders.job import Estimates, Job
+from jaxdag.orders.methods.base import Accuracy
 from jaxdag.orders.methods.tpa import Tpa
 from jaxdag.orders.methods.tpa.pool import Ladder, run_lengths
 from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.relaxations.relaxation import Relaxation
 
 _PILOT_SHARE, _PARTIAL_SHARE = 0.02, 0.01  # of delta
+_LONGEST_COUNT = 5  # seconds for the blocks of a relaxation
 _USUAL_TASKS, _MOST_TASKS = 16, 1024
 _RUNS_PER_LANE = 12  # fewer leave many lanes idle while the last runs finish
 
@@ -33,9 +35,7 @@ def estimates(method: Tpa, parts: Sequence[Dag], job: Job) -> Estimates:
     If the number is given instead, the runs' total gives an interval for r.
     """
     sizes = [len(part) for part in parts]
-    # Time grows with the square of r, so a long job pays for more tries at a close relaxation.
-    tries = int(np.clip(method.runs / 1000 if method.runs else 0.1 / job.log_error**2, 1, 20))
-    relaxation = Relaxation.search(parts, tries, job) if method.relaxed else Relaxation.cube(parts)
+    relaxation = _relaxation(method, parts, job)
     known = Factor.product([relaxation.volume, Factor.of_factorials(sizes)])
     lattice = Lattice.fine(sizes, job.log_error)
     error = lattice.log_bias(sizes) + known.radius
@@ -72,6 +72,18 @@ def estimates(method: Tpa, parts: Sequence[Dag], job: Job) -> Estimates:
         interval = interval_from(lengths, 1 - _PARTIAL_SHARE)
     work = Work(samples=int(lengths.sum()) + len(lengths))
     yield replace(interval, log_value=value, work=work, runs=sampler.curve(runs))
+
+
+def _relaxation(method: Tpa, parts: Sequence[Dag], job: Job) -> Relaxation:
+    """Time grows with the square of r, so a long job pays for a long search."""
+    if not method.relaxed:
+        return Relaxation.cube(parts)
+    poset = Dag.side_by_side(parts)
+    steps = len(poset) / 6  # a typical r
+    runs = method.runs or Accuracy(job.log_error, job.delta).samples * steps
+    seconds = min(coupling_seconds(poset, runs * steps) / 75, _LONGEST_COUNT)
+    tries = int(np.clip(method.runs / 1000 if method.runs else 0.1 / job.log_error**2, 1, 20))
+    return Relaxation.closest(parts, tries, seconds, job)
 
 
 class _Runs(NamedTuple):
