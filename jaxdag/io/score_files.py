@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxdag._checks import require_choice
 from jaxdag._errors import InputError
@@ -24,7 +25,7 @@ Format = Literal["jkl", "gobnilp"]
 
 _LABELS = "# labels: "
 _PRUNED = "# pruned: sets of small weight are left out"
-_BITS_PER_PIECE = 11
+_BITS_PER_PIECE, _LINES_PER_BLOCK = 14, 2**13
 
 _Lines = Sequence[tuple[int, str]]
 
@@ -97,32 +98,51 @@ def write_scores(
         names = labels
     with replacing(path) as file:
         file.write(f"{len(names)}\n".encode())
-        for block in _blocks(scores, names):
-            file.write(block.encode())
+        file.writelines(_blocks(scores, names))
         if scores.is_pruned:
             file.write(f"{_PRUNED}\n".encode())
         if names != labels:
             file.write(f"{_LABELS}{json.dumps(labels)}\n".encode())
 
 
-def _blocks(scores: Scores, names: list[str]) -> Iterator[str]:
-    pieces, words = [], np.array([*(f" {name}" for name in names), ""], object)
-    for first in range(0, len(names) * (len(names) <= bitmasks.NODES_IN_A_WORD), _BITS_PER_PIECE):
-        texts = [""]
-        for name in names[first : first + _BITS_PER_PIECE]:
-            texts += [f"{text} {name}" for text in texts]
-        pieces.append((first, np.array(texts, object)))
+def _blocks(scores: Scores, names: list[str]) -> Iterator[bytes]:
+    """Fills each line with texts that are made once: its size, and some pieces of its set."""
+    size = len(names)
+    sizes = np.array([b" %d" % members for members in range(size)], object)
+    words, pieces = np.array([*(f" {name}".encode() for name in names), b""], object), []
+    if size <= bitmasks.NODES_IN_A_WORD:
+        for first in range(0, size, _BITS_PER_PIECE):
+            texts = np.array([b""], object)
+            for word in words[first : min(first + _BITS_PER_PIECE, size), None]:
+                texts = np.concatenate([texts, texts + word])
+            pieces.append((first, texts))
     for name, sets, logs in zip(names, scores.parent_sets, scores.log_weights, strict=True):
-        yield f"{name} {len(sets)}\n"
-        order = np.argsort(-logs, kind="stable")  # GOBNILP wants the best first
-        for some in np.array_split(order, len(order) // 2**16 + 1):
-            own = sets[some]
-            if pieces:
-                parents = np.sum([texts[own >> i & len(texts) - 1] for i, texts in pieces], axis=0)
-            else:
-                parents = list(map("".join, words[bitmasks.as_members(own, len(names))].tolist()))
-            columns = (logs[some].tolist(), bitmasks.sizes(own).tolist(), parents)
-            yield "".join(map("{!r} {}{}\n".format, *columns))
+        yield f"{name} {len(sets)}\n".encode()
+        order = _best_first(logs)  # as GOBNILP wants them
+        for start in range(0, len(order), _LINES_PER_BLOCK):
+            own = sets[some := order[start : start + _LINES_PER_BLOCK]]
+            parents = [texts[own >> first & len(texts) - 1] for first, texts in pieces]
+            cells = np.column_stack(
+                [sizes[bitmasks.sizes(own)], *(parents or words[bitmasks.as_members(own, size).T])]
+            )
+            lines = _with_commas(logs[some]).replace(b",", b"%b" * cells.shape[1] + b"\n")
+            yield lines % tuple(cells.ravel().tolist())
+
+
+def _best_first(logs: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Equals a stable sort, which NumPy does several times slower than these two."""
+    order = np.argsort(-logs)
+    ranks = (logs[order] != logs[np.roll(order, 1)]).cumsum()
+    return np.sort(ranks * len(logs) + order) - ranks * len(logs)
+
+
+def _with_commas(numbers: NDArray[np.float64]) -> bytes:
+    """Writes the `repr` of each number and a comma. orjson is faster, but has other exponents."""
+    import orjson
+
+    if ((numbers == 0) | ((abs(numbers) >= 1e-4) & (abs(numbers) < 1e15))).all():
+        return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
+    return "".join(map("{!r},".format, numbers.tolist())).encode()
 
 
 def _from_the_count(lines: _Lines) -> _Lines:

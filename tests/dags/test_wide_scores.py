@@ -62,6 +62,25 @@ def test_more_than_63_columns_in_memory_and_in_files(name, prune, tmp_path):
     assert all(map(np.array_equal, back.log_weights, scores.log_weights))
 
 
+@pytest.mark.parametrize("size", [15, 40, 70])
+@pytest.mark.parametrize("has_exponents", [False, True])
+def test_a_score_file_has_short_digits_and_the_best_sets_first(size, has_exponents, tmp_path):
+    rng = np.random.default_rng(size)
+    sets = [0, *(1 << parent for parent in range(1, size)), (1 << size) - 2]
+    logs = rng.uniform(-9, -1, len(sets)) * 10.0 ** rng.integers(-4, 15, len(sets))
+    extremes = [5e-324, 1e16, -3e-5] if has_exponents else [1e-4]
+    logs[::2] = np.resize([-0.0, -12.0, -12.0, 0.1, *extremes], len(logs[::2]))
+    others = [[]] * (size - 1)
+    scores = dags.Scores.from_arrays(range(size), [sets, *others], [logs, *others])
+    io.write_scores(scores, path := tmp_path / "scores.jkl")
+    lines = [
+        " ".join(map(repr, [log, bits.bit_count(), *scores.labels_in(bits)]))
+        for log, bits in sorted(zip(logs.tolist(), sets, strict=True), key=lambda own: -own[0])
+    ]
+    lines = [str(size), f"0 {len(sets)}", *lines, *(f"{node} 0" for node in range(1, size))]
+    assert path.read_text() == "\n".join(lines) + "\n"
+
+
 def test_pruning_keeps_exactly_the_sets_that_no_subset_beats():
     sets, logs = np.arange(128), np.random.default_rng(0).normal(size=128) * 8
     best = np.where(sets[:, None] & sets == sets, logs, -np.inf).max(axis=1)
