@@ -11,6 +11,7 @@ import pytest
 from scipy.special import gammaln
 
 from jaxdag import InputError, InputNote, dags, io
+from jaxdag.dags.scoring import regression_extensions, search
 from jaxdag.io.edge_odds import parse_edge_odds
 
 SCORES = ["bdeu", "k2", "bic", "bge", "bic-g", "bic-cg"]
@@ -209,6 +210,23 @@ def test_a_data_frame_of_edge_weights():
     assert dags.count(dags.Scores.unit(range(2), edge_odds=frame)).log_count == pytest.approx(
         math.log(5)
     )
+
+
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_measurements_that_are_searched_together_score_as_in_full_lists(in_pieces, monkeypatch):
+    rng = np.random.default_rng(4)
+    table = table_for("bic-cg", 150).assign(c=rng.integers(4, size=150), same=0.5)
+    table = table.assign(z=rng.normal(size=150) * table.a, u=rng.normal(size=150) + table.x)
+    options = {"required": [("b", "y"), ("same", "u")], "measured": ["same"], "max_parents": 4}
+    if in_pieces:
+        table, options["counts"] = table.assign(w=rng.uniform(0.5, 2, 150)), "w"
+        for name in "_VALUES_PER_CHUNK", "_MOST_SUMS":
+            monkeypatch.setattr(regression_extensions, name, 400)
+        monkeypatch.setattr(regression_extensions, "_LEAST_ROWS_PER_CHUNK", 20)
+    monkeypatch.setattr(search, "MARGIN", 1e9)
+    full, searched = (dags.score(table, prune=prune, **options) for prune in (False, True))
+    assert full.local("z", ["a"]) == -math.inf
+    assert_equal(searched, full, 1e-6)
 
 
 def test_a_wide_mixed_table_is_searched():

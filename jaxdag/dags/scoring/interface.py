@@ -1,7 +1,7 @@
 """What the listing and the search of parent sets need from a local score."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,14 @@ class ScoredLists(NamedTuple):
     """The scores of each node's parent sets."""
     error: ScoreError
     """A bound on their rounding."""
+
+
+class Stems(NamedTuple):
+    """The arguments of `LocalScore.of_extensions`."""
+
+    node: int
+    members: Members
+    first: int
 
 
 class LocalScore(ABC):
@@ -54,3 +62,11 @@ class LocalScore(ABC):
         if len(rows):
             logs[is_new] = self.of_sets(node, np.column_stack([stems[rows], added[columns]]))
         return logs
+
+    def of_many_extensions(self, requests: Sequence[Stems]) -> Iterator[NDArray[np.float64]]:
+        """Answers several calls of `of_extensions`, for nodes that have the same `team`."""
+        return (self.of_extensions(*request) for request in requests)
+
+    def team(self, node: int) -> Hashable:
+        """Returns the same value for nodes that share work if they are searched together."""
+        return node

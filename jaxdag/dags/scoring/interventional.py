@@ -1,16 +1,16 @@
 """Scores each node on the rows in which it was not set (Cooper and Yoo 1999)."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
 from jaxdag._runtime.hardware import cores
-from jaxdag.dags.bitmasks import Bitmasks, Members
+from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.score_error import ScoreError
-from jaxdag.dags.scoring.interface import LocalScore, ScoredLists
+from jaxdag.dags.scoring.interface import LocalScore, ScoredLists, Stems
 from jaxdag.dags.scoring.observations import Observations
 
 
@@ -38,8 +38,11 @@ class InterventionalScore(LocalScore):
                 absolute, relative = absolute + error.absolute, max(relative, error.relative)
         return ScoredLists(logs, ScoreError(absolute, relative))
 
-    def of_extensions(self, node: int, stems: Members, first: int = 0) -> NDArray[np.float64]:
-        return self._without(self._experiments[node]).of_extensions(node, stems, first)
+    def of_many_extensions(self, requests: Sequence[Stems]) -> Iterator[NDArray[np.float64]]:
+        return self._without(self._experiments[requests[0].node]).of_many_extensions(requests)
+
+    def team(self, node: int) -> Hashable:
+        return self._experiments[node], self._without(self._experiments[node]).team(node)
 
 
 class _WithoutRows(LocalScore):

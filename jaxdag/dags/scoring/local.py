@@ -1,5 +1,6 @@
 """`score`: from a table of data to weights for each node's parent sets."""
 
+import itertools
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -139,16 +140,19 @@ def _listed(local: LocalScore, prior: Prior, max_memory: float | None) -> Scores
 
 
 def _searched(local: LocalScore, prior: Prior) -> Scores:
-    def of_node(node: int) -> search.FoundSets:
+    def of_team(team: list[int]) -> dict[int, search.FoundSets]:
         with work.aside():
-            return search.search(local, prior, node)
+            return dict(zip(team, search.search(local, prior, team), strict=True))
 
     # A fixed shuffle keeps the time left right where neighbouring columns are alike.
-    order, found = np.random.default_rng(0).permutation(local.size).tolist(), {}
+    teams = search.teams(local, np.random.default_rng(0).permutation(local.size).tolist())
+    # Single nodes run side by side. The score of a larger team uses all cores itself.
+    singles, larger = ([own for own in teams if (len(own) > 1) == kind] for kind in (False, True))
+    found: dict[int, search.FoundSets] = {}
     work.expect(local.size)
-    for node, own in zip(order, in_order(of_node, order), strict=True):
-        found[node] = own
-        work.advance(1)
+    for own in itertools.chain(in_order(of_team, singles), map(of_team, larger)):
+        found |= own
+        work.advance(len(own))
     parent_sets, logs, are_cut = zip(*(found[node] for node in range(local.size)), strict=True)
     if cut := [label for label, is_cut in zip(prior.labels, are_cut, strict=True) if is_cut]:
         note(
