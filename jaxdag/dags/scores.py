@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -106,11 +106,12 @@ class Scores:
         require_few_nodes(len(LabelIndex(labels)))
         if not len(labels) == len(parent_sets) == len(log_weights):
             raise InputError("expected parent sets and log weights for each label")
-        own = [_checked(labels, i, parent_sets[i], log_weights[i]) for i in range(len(labels))]
-        whole = None
-        if integers is not None:
-            whole = tuple(np.array(integers[i], object)[o[2]] for i, o in enumerate(own))
-        return cls(tuple(labels), tuple(o[0] for o in own), tuple(o[1] for o in own), whole)
+        checked = [_checked(labels, i, parent_sets[i], log_weights[i]) for i in range(len(labels))]
+        sets, logs = tuple(own.sets for own in checked), tuple(own.logs for own in checked)
+        if integers is None:
+            return cls(tuple(labels), sets, logs)
+        whole = (np.array(integers[i], object)[own.order] for i, own in enumerate(checked))
+        return cls(tuple(labels), sets, logs, tuple(whole))
 
     def with_prior(
         self,
@@ -167,8 +168,8 @@ class Scores:
 
     def local(self, node: Hashable, parents: Iterable[Hashable] = ()) -> float:
         """Returns the log weight of one parent set."""
-        places = LabelIndex(self.labels)
-        return self._log_weight(places[node], _bitmask(places, node, parents))
+        index = LabelIndex(self.labels)
+        return self._log_weight(index[node], _bitmask(index, node, parents))
 
     def of_dag(self, dag: Any) -> float:
         """Returns the log weight of a networkx graph or a list of edges."""
@@ -220,9 +221,9 @@ class Scores:
         return f"Scores({len(self)} nodes, {self.number_of_sets:_} parent sets{pruned})"
 
     def _log_weight(self, node: int, bits: int) -> float:
-        place = np.searchsorted(self.parent_sets[node], bits)
-        is_listed = bits in self.parent_sets[node][place : place + 1]
-        return float(self.log_weights[node][place]) if is_listed else -math.inf
+        position = np.searchsorted(self.parent_sets[node], bits)
+        is_listed = bits in self.parent_sets[node][position : position + 1]
+        return float(self.log_weights[node][position]) if is_listed else -math.inf
 
 
 def log_of_weight(weight: Any) -> float:
@@ -237,21 +238,28 @@ def _as_lists(families: Families) -> tuple[list[list[int]], list[list[Any]]]:
     ):
         raise InputError("expected a dict of the form {node: {parents: number}}")
     require_few_nodes(len(families))
-    places = LabelIndex(tuple(families))
-    sets = [[_bitmask(places, node, parents) for parents in own] for node, own in families.items()]
+    index = LabelIndex(tuple(families))
+    sets = [[_bitmask(index, node, parents) for parents in own] for node, own in families.items()]
     return sets, [list(own.values()) for own in families.values()]
 
 
-def _bitmask(places: LabelIndex, node: Hashable, parents: Any) -> int:
+def _bitmask(index: LabelIndex, node: Hashable, parents: Any) -> int:
     if isinstance(parents, str | bytes) or not isinstance(parents, Iterable):
         raise InputError(f"the parents of {node!r} must be a tuple of labels, got {parents!r:.80}")
-    return graphs.bitset({places[parent] for parent in parents})
+    return graphs.bitset({index[parent] for parent in parents})
+
+
+class _SortedList(NamedTuple):
+    sets: Bitmasks
+    logs: NDArray[np.float64]
+    order: NDArray[np.intp]
+    """The index of each set in the list as it was given."""
 
 
 def _checked(
     labels: Sequence[Hashable], node: int, parent_sets: ArrayLike, log_weights: ArrayLike
-) -> tuple[Bitmasks, NDArray[np.float64], NDArray[np.intp]]:
-    """Sorts the sets that weigh anything. Returns them, their log weights and their indices."""
+) -> _SortedList:
+    """Checks the list of one node, and sorts the sets that weigh anything."""
     name = repr(labels[node])
     try:
         sets: Bitmasks = np.asarray(parent_sets, bitmasks.dtype_for(len(labels)))
@@ -271,4 +279,4 @@ def _checked(
         parents = [labels[parent] for parent in graphs.members(int(twice[0]))]
         raise InputError(f"{name} has two weights for the parents {parents}")
     order = order[logs[order] > -math.inf]
-    return sets[order], logs[order], order
+    return _SortedList(sets[order], logs[order], order)

@@ -62,7 +62,7 @@ def test_both_ways_of_counting_in_small_pieces(arities, rows, copies, name, most
 
 def test_counts_past_16_bits_by_products(monkeypatch):
     data = (np.random.default_rng(0).random((70_000, 6)) > [0.5, 0.9, 0.99, 0.99, 0.999, 0.01]) * 1
-    monkeypatch.setattr(Rows, "of", lambda states, arities: Rows(states, arities, None, 70_000))
+    monkeypatch.setattr(Rows, "of", lambda *table: Rows(*table, None, 70_000))
     found = []
     for products in False, True:
         monkeypatch.setattr(product_counts, "is_faster", lambda *_, own=products: own)

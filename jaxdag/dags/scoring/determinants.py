@@ -18,8 +18,9 @@ from jaxdag.dags.score_error import summation_roundings
 from jaxdag.dags.subsets import Sets
 
 _CELLS_PER_CHUNK = 2**16
-_DEPENDENT = 1e-11
-_NEGLIGIBLE_SQUARE = 1e-200
+DEPENDENT = 1e-11
+"""A unit column that is closer than this to the span of some others counts as dependent."""
+NEGLIGIBLE_SQUARE = 1e-200
 
 
 class LogDeterminants(NamedTuple):
@@ -58,25 +59,36 @@ def log_determinants(
         for first in range(0, len(group), length):
             chunk = group[first : first + length]
             nodes = subsets.members(sets[chunk], size)
-            squares = _squared_residuals(factor, nodes)
+            squares = squared_residuals(factor, nodes)
             of_unit_columns = np.log(squares).sum(axis=0)
             log_least = min(log_least, of_unit_columns.min())
             logs[chunk] = of_unit_columns + 2 * log_lengths[nodes].sum(axis=0)
-            is_singular[chunk] = squares.min(axis=0) < _DEPENDENT**2
+            is_singular[chunk] = squares.min(axis=0) < DEPENDENT**2
             progress.advance(len(chunk))
 
-    count, depth = len(factor), summation_roundings(columns.shape[1])
-    backward = column_error + ROUNDING * (count * (3 * depth + 5) + most * (2 * count + 6))
+    count = len(factor)
+    backward = column_error + elimination_error(count, columns.shape[1], most)
     used = bitmasks.as_matrix(np.bitwise_or.reduce(sets, keepdims=True), count)[0]
     singular_value = max(
         np.linalg.svd(factor[:, used], compute_uv=False).min(initial=1) - count * backward,
         math.exp((log_least - 1) / 2),
-        _NEGLIGIBLE_SQUARE,
+        NEGLIGIBLE_SQUARE,
     )
     shift = 1.02 * backward * most / singular_value
     magnitude = 1 - log_least + 2 * most * (abs(log_lengths).max() + 1)
     error = 2 * shift / (1 - shift) if shift < 1 else math.inf
     return LogDeterminants(logs, is_singular, float(error + (most + 6) * ROUNDING * magnitude))
+
+
+def centring_error(rows: int) -> float:
+    """Bounds what centring and scaling change in a column, before the growth by its mean."""
+    return (4 * summation_roundings(rows) + 16) * ROUNDING
+
+
+def elimination_error(columns: int, rows: int, most_members: int) -> float:
+    """Bounds what the factorisation and `squared_residuals` change in a unit column."""
+    of_the_factor = columns * (3 * summation_roundings(rows) + 5)
+    return ROUNDING * (of_the_factor + most_members * (2 * columns + 6))
 
 
 def _triangular_factor(columns: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -85,7 +97,7 @@ def _triangular_factor(columns: NDArray[np.float64]) -> NDArray[np.float64]:
     factor = np.zeros((count, count))
     for index, column in enumerate(columns):
         square = np.square(column).sum()
-        if square < _NEGLIGIBLE_SQUARE:
+        if square < NEGLIGIBLE_SQUARE:
             continue
         factor[index, index] = norm = math.sqrt(square)
         for first in range(index + 1, count, length):
@@ -97,12 +109,17 @@ def _triangular_factor(columns: NDArray[np.float64]) -> NDArray[np.float64]:
     return factor
 
 
-def _squared_residuals(factor: NDArray[np.float64], nodes: Sets) -> NDArray[np.float64]:
-    """Returns each member's squared distance from the span of those before it, by set."""
-    columns, squares = factor.take(nodes, axis=1), np.empty(nodes.shape)
+def squared_residuals(factor: NDArray[np.float64], nodes: Sets) -> NDArray[np.float64]:
+    """Returns each member's squared distance from the span of those before it.
+
+    The triangular factor is `[rows, columns, ...]`, the nodes are `[members, sets]`, and the result
+    is `[members, sets, ...]`.
+    """
+    columns = factor.take(nodes, axis=1)
+    squares = np.empty(columns.shape[1:])
     for i in range(len(nodes)):
-        height = nodes[i].max() + 1  # the factor is triangular
+        height = nodes[i].max() + 1
         column, later = columns[:height, i], columns[:height, i + 1 :]
-        squares[i] = np.maximum(np.einsum("rs,rs->s", column, column), 1e-300)
-        later -= column[:, None] * (np.einsum("rs,rcs->cs", column, later) / squares[i])
+        squares[i] = np.maximum(np.einsum("r...,r...->...", column, column), 1e-300)
+        later -= column[:, None] * (np.einsum("r...,rm...->m...", column, later) / squares[i])
     return squares

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag.dags.bitmasks import Members
+from jaxdag.dags.scoring.rows import Rows, ranks
 
 _KEYS_PER_BATCH, _COUNTS_PER_BATCH = 2**19, 2**19  # so that a batch stays in the cache
 _MOST_DIRECT_KEYS = 2**22
@@ -41,11 +42,9 @@ class ExtensionCounter:
         """Takes the states as `[columns, rows]`. Equal rows are merged."""
         self._arities = arities
         self._count_type = np.int16 if states.shape[1] < 2**15 else np.int32
-        by_row = np.ascontiguousarray(states.T, np.min_scalar_type(arities.max()))
-        as_bytes = by_row.view(f"V{by_row[0].nbytes}").ravel()
-        _, distinct, repeats = np.unique(as_bytes, return_index=True, return_counts=True)
-        self._states = np.ascontiguousarray(by_row[distinct].T, np.int32)
-        self._repeats = repeats.astype(self._count_type)
+        rows = Rows.of(states, arities, most_distinct=1)
+        self._states = rows.states.astype(np.int32)
+        self._repeats = np.asarray(rows.repeats, self._count_type)
         self._indicators = functools.cache(self._indicators_from)
 
     def counts(self, node: int, stems: Members, first: int) -> Iterator[ExtensionCounts]:
@@ -95,7 +94,7 @@ class ExtensionCounter:
             arities = self._arities[columns].astype(np.int32)
             if (bounds * arities.astype(float)).sum() > _MOST_DIRECT_KEYS:
                 pairs = keys.astype(np.int64) * arities[:, None] + self._states[columns]
-                keys[:] = [np.unique(row, return_inverse=True)[1] for row in pairs]
+                keys[:] = ranks(pairs)
                 bounds = keys.max(axis=1) + 1
             else:
                 keys *= arities[:, None]
@@ -104,5 +103,5 @@ class ExtensionCounter:
         keys += (bounds.cumsum(dtype=np.int32) - bounds)[:, None]
         if bounds.max() <= 16:
             return keys, int(bounds.sum())
-        ranks = (np.bincount(keys.ravel()) > 0).cumsum(dtype=np.int32) - np.int32(1)
-        return ranks.take(keys), int(ranks[-1]) + 1
+        numbers = (np.bincount(keys.ravel()) > 0).cumsum(dtype=np.int32) - np.int32(1)
+        return numbers.take(keys), int(numbers[-1]) + 1

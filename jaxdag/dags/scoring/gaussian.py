@@ -13,8 +13,7 @@ from jaxdag._graphs.labels import listed
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag.dags import bitmasks
 from jaxdag.dags.bitmasks import Bitmasks
-from jaxdag.dags.score_error import summation_roundings
-from jaxdag.dags.scoring.determinants import log_determinants, normalise
+from jaxdag.dags.scoring.determinants import centring_error, log_determinants, normalise
 
 
 class SetValues(NamedTuple):
@@ -23,7 +22,7 @@ class SetValues(NamedTuple):
     """Bounds the absolute error of each value."""
 
 
-class Model(NamedTuple):
+class Formula(NamedTuple):
     """A score as a function of the Gram determinants of some columns."""
 
     columns: NDArray[np.float64]
@@ -117,21 +116,21 @@ def prior_means(prior_mean: Any, labels: Sequence[Hashable]) -> NDArray[np.float
     return means
 
 
-def set_values(model: Model, sets: Bitmasks, labels: Sequence[Hashable]) -> SetValues:
-    """Evaluates each set of columns, and overwrites the model's columns."""
-    logs, is_singular, log_error = log_determinants(model.columns, model.column_error, sets)
+def set_values(formula: Formula, sets: Bitmasks, labels: Sequence[Hashable]) -> SetValues:
+    """Evaluates each set of columns, and overwrites the formula's columns."""
+    logs, is_singular, log_error = log_determinants(formula.columns, formula.column_error, sets)
     members = bitmasks.sizes(sets).astype(int)
-    if model.needs_full_rank and is_singular.any():
+    if formula.needs_full_rank and is_singular.any():
         smallest = int(sets[is_singular][members[is_singular].argmin()])
         raise InputError(
             f"the columns {listed([labels[i] for i in graphs.members(smallest)])} are linearly "
             "dependent, which makes the likelihood infinite; use the score bge"
         )
-    error = model.error(int(members.max()), abs(logs).max(), log_error)
-    return SetValues(model.values(members, logs), error)
+    error = formula.error(int(members.max()), abs(logs).max(), log_error)
+    return SetValues(formula.values(members, logs), error)
 
 
-def bge(numbers: NDArray, weights: NDArray | None, prior: NormalWishartPrior) -> Model:
+def bge(numbers: NDArray, weights: NDArray | None, prior: NormalWishartPrior) -> Formula:
     """A set's value is the logarithm of the marginal likelihood of its columns."""
     size, ess, centred = len(numbers), prior.ess, _centred(numbers, weights, prior.means)
     rows, lengths, offsets = centred.total, centred.lengths, centred.offsets
@@ -162,12 +161,12 @@ def bge(numbers: NDArray, weights: NDArray | None, prior: NormalWishartPrior) ->
         of_a_column = abs(each) + power * (2 * math.log(power) + abs(log_scale) + 4)
         return power * log_error + (most + 16) * ROUNDING * (most * of_a_column + power * largest)
 
-    return Model(
+    return Formula(
         columns, centred.error * (1 + prior.is_shared), values, error, needs_full_rank=False
     )
 
 
-def bic(numbers: NDArray, weights: NDArray | None) -> Model:
+def bic(numbers: NDArray, weights: NDArray | None) -> Formula:
     """Each node has an intercept, a variance and a coefficient for each parent."""
     centred = _centred(numbers, weights, None)
     rows, columns = centred.total, centred.directions
@@ -183,7 +182,7 @@ def bic(numbers: NDArray, weights: NDArray | None) -> Model:
         magnitude = rows / 2 * (largest + 3 * most) + penalty(most)
         return rows / 2 * log_error + 10 * ROUNDING * magnitude
 
-    return Model(columns, centred.error, values, error, needs_full_rank=True)
+    return Formula(columns, centred.error, values, error, needs_full_rank=True)
 
 
 def _centred(numbers: NDArray, weights: NDArray | None, prior_means: NDArray | None) -> _Centred:
@@ -200,5 +199,5 @@ def _centred(numbers: NDArray, weights: NDArray | None, prior_means: NDArray | N
     lengths = normalise(deviations)
     offsets = np.zeros(len(means)) if prior_means is None else means - prior_means + remainders
     growth = 1 + (weights is not None) + math.sqrt(total) * (abs(remainders) / lengths).max()
-    error = (4 * summation_roundings(rows) + 16) * growth * ROUNDING
+    error = centring_error(rows) * growth
     return _Centred(deviations, lengths, offsets, error, total)

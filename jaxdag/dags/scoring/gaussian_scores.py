@@ -41,13 +41,13 @@ class GaussianScore(LocalScore):
         needed = NeededSets(parent_sets)
         ignored = graphs.bitset(np.flatnonzero(self._is_ignored[needed.columns]).tolist())
         labels = [self.labels[column] for column in needed.columns.tolist()]
-        found = gaussian.set_values(self._model(needed.columns), needed.sets & ~ignored, labels)
+        found = gaussian.set_values(self._formula(needed.columns), needed.sets & ~ignored, labels)
         error = ScoreError(2 * self.size * float(found.error), ROUNDING)
         return ScoredLists(needed.differences(found.values), error)
 
     def of_extensions(self, node: int, stems: Members, first: int = 0) -> NDArray[np.float64]:
         """Eliminates each stem from the Gram matrix, which leaves all partial covariances."""
-        (gram, log_squares, model), rows = self._gram, np.arange(len(stems))
+        (gram, log_squares, formula), rows = self._gram, np.arange(len(stems))
         variances, with_node = (
             np.tile(own, (len(stems), 1)) for own in (gram.diagonal(), gram[node])
         )
@@ -66,7 +66,7 @@ class GaussianScore(LocalScore):
             of_parents = log_stem + np.log(variances) + log_squares
             of_family = of_parents + np.log(residuals) + log_squares[node]
             size = stems.shape[1] + 1
-            logs = model.values(size + 1, of_family) - model.values(size, of_parents)
+            logs = formula.values(size + 1, of_family) - formula.values(size, of_parents)
         is_new = (stems[..., None] != np.arange(self.size)).all(axis=1) & ~self._is_ignored
         is_new[:, node] = is_new[:, :first] = False
         is_sound = (np.minimum(variances, residuals) > _NEARLY_DEPENDENT) & ~is_doubtful[:, None]
@@ -75,13 +75,13 @@ class GaussianScore(LocalScore):
         return logs[:, first:]
 
     @functools.cached_property
-    def _gram(self) -> tuple[NDArray, NDArray, gaussian.Model]:
-        """The Gram matrix of the unit columns, the logarithms of their squares, and the model."""
-        model = self._model(np.arange(self.size))
-        log_squares = 2 * np.log(normalise(model.columns))
-        return model.columns @ model.columns.T, log_squares, model
+    def _gram(self) -> tuple[NDArray, NDArray, gaussian.Formula]:
+        """The Gram matrix of the unit columns, the logarithms of their squares, and the formula."""
+        formula = self._formula(np.arange(self.size))
+        log_squares = 2 * np.log(normalise(formula.columns))
+        return formula.columns @ formula.columns.T, log_squares, formula
 
-    def _model(self, columns: NDArray) -> gaussian.Model:
+    def _formula(self, columns: NDArray) -> gaussian.Formula:
         if self.name != "bge":
             return gaussian.bic(self.numbers[columns], self.weights)
         return gaussian.bge(self.numbers[columns], self.weights, self.prior.of_columns(columns))

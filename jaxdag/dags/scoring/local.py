@@ -181,6 +181,8 @@ def _suited_to(data: Observations, prior: Prior) -> Prior:
 
 def _check_fits(local: LocalScore, data: Observations, prior: Prior) -> None:
     """Tells the user of the edges that bic-cg rules out, since their likelihood is infinite."""
+    if data.is_measured.all() or not data.is_measured.any():
+        return
     lists = [
         np.array([0, *(1 << parent for parent in graphs.members(may))], object) | must
         if is_measured
@@ -189,8 +191,6 @@ def _check_fits(local: LocalScore, data: Observations, prior: Prior) -> None:
             prior.optional, prior.required, data.is_measured, strict=True
         )
     ]
-    if data.is_measured.all() or not data.is_measured.any():
-        return
     with work.aside():
         logs = local.of_lists([own.astype(bitmasks.dtype_for(local.size)) for own in lists]).logs
     barred = []

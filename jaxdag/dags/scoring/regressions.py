@@ -11,10 +11,10 @@ from jaxdag._runtime import progress
 from jaxdag.dags import bitmasks
 from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.score_error import summation_roundings
+from jaxdag.dags.scoring import determinants
 from jaxdag.dags.scoring.observations import Observations
 
 _CELLS_PER_CHUNK = 2**17
-_DEPENDENT = 1e-11
 _LOG_2_PI_E = math.log(2 * math.pi) + 1
 
 
@@ -71,14 +71,14 @@ def set_values(cells: Cells, numbers: NDArray, sets: Bitmasks) -> tuple[NDArray,
         _triangular_factors(cells, columns) if most > 1 else np.isfinite(log_variances)[None] * 1.0
     )
     count, depth, error = len(numbers), summation_roundings(len(cells.order)), 0.0
-    backward = column_errors + ROUNDING * (count * (3 * depth + 5) + most * (2 * count + 6))
+    backward = column_errors + determinants.elimination_error(count, columns.shape[1], most)
     for size in range(1, most + 1):
         group = np.flatnonzero(sizes == size)
         length = max(_CELLS_PER_CHUNK // (size * len(factor) * len(cells.starts)), 1)
         for chunk in np.split(group, range(length, len(group), length)) if len(group) else ():
             members = bitmasks.as_members(sets[chunk], count).T
-            squares = _squared_residuals(factor[:, members])
-            is_sound = squares.min(axis=(0, 2)) > _DEPENDENT**2
+            squares = determinants.squared_residuals(factor, members)
+            is_sound = squares.min(axis=(0, 2)) > determinants.DEPENDENT**2
             of_unit_columns = np.log(squares[:, is_sound]).sum(axis=0)
             scales = log_variances[members[:, is_sound]]
             values[chunk[is_sound]] = cells.log_likelihood(
@@ -111,7 +111,7 @@ def _unit_columns(cells: Cells, numbers: NDArray) -> tuple[NDArray, NDArray, NDA
     variances[is_constant] = 1
     columns *= cells.spread(~is_constant / np.sqrt(variances * cells.totals))
     growth = 1 + abs(shifts) / np.sqrt(variances)
-    errors = (4 * summation_roundings(len(cells.order)) + 16) * growth * ROUNDING
+    errors = determinants.centring_error(len(cells.order)) * growth
     return columns, np.where(is_constant, -np.inf, np.log(variances)), errors
 
 
@@ -120,17 +120,7 @@ def _triangular_factors(cells: Cells, columns: NDArray) -> NDArray[np.float64]:
     factors = np.zeros((len(columns), len(columns), len(cells.starts)))
     for index, column in enumerate(columns):
         products = cells.sums(terms := columns[index:] * column)
-        squares = np.where(products[0] > 1e-200, products[0], np.inf)
+        squares = np.where(products[0] > determinants.NEGLIGIBLE_SQUARE, products[0], np.inf)
         factors[index, index:] = products / np.sqrt(squares)
         columns[index + 1 :] -= np.multiply(cells.spread(products[1:] / squares), column, terms[1:])
     return factors
-
-
-def _squared_residuals(columns: NDArray) -> NDArray[np.float64]:
-    """Takes `[rows, members, sets, cells]`, and projects each member off those before it."""
-    squares = np.empty(columns.shape[1:])
-    for i in range(len(squares)):
-        column, later = columns[:, i], columns[:, i + 1 :]
-        squares[i] = np.maximum(np.einsum("rsc,rsc->sc", column, column), 1e-300)
-        later -= column[:, None] * (np.einsum("rsc,rmsc->msc", column, later) / squares[i])
-    return squares

@@ -19,19 +19,17 @@ class Rows(NamedTuple):
     """The number of rows before merging."""
 
     @classmethod
-    def of(cls, states: NDArray, arities: NDArray) -> "Rows":
-        """Merges equal rows if that saves enough to pay for counting with weights."""
+    def of(cls, states: NDArray, arities: NDArray, most_distinct: float = 0.5) -> "Rows":
+        """Merges equal rows, if at most that share is left. Counting with weights may be slower."""
         states, total = states.astype(np.min_scalar_type(arities.max())), states.shape[1]
-        keys = configuration_keys(states.astype(float), arities, np.ones((1, len(states)), bool))[0]
-        if 2 * np.count_nonzero(np.diff(np.sort(keys))) >= total:
+        keys = configuration_keys(states, arities, np.ones((1, len(states)), bool))[0]
+        if np.count_nonzero(np.diff(np.sort(keys))) >= most_distinct * total:
             return cls(states, arities, None, total)
         _, first, repeats = np.unique(keys, return_index=True, return_counts=True)
         return cls(states.take(first, axis=1), arities, repeats, total)
 
 
-def configuration_keys(
-    states: NDArray[np.float64], arities: NDArray, is_member: NDArray[np.bool_]
-) -> NDArray:
+def configuration_keys(states: NDArray, arities: NDArray, is_member: NDArray[np.bool_]) -> NDArray:
     """Numbers the rows for each set, as `[sets, rows]`. Rows that agree on it get one number."""
     if (is_member @ np.log2(arities)).max() < math.log2(EXACT_IN_FLOAT64) - 0.1:
         return strides(arities, is_member) @ states
