@@ -29,7 +29,9 @@ class CellTerms:
 
     def of(self, counts: NDArray, offsets: NDArray) -> NDArray[np.float64]:
         """Returns the terms as `[sums, *counts.shape]`. The offsets are broadcast."""
-        indices = counts + offsets
+        indices = counts.astype(np.intp)
+        indices += offsets
+        # "wrap" is the fastest mode. The terms that it gets wrong are replaced.
         terms = self._table.take(indices, axis=1, mode="wrap")
         if not self._is_complete and len(large := np.flatnonzero(counts >= self._length)):
             counts = counts.take(large)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._runtime import progress
 from jaxdag.dags import bitmasks
 from jaxdag.dags.bitmasks import Bitmasks
 from jaxdag.dags.scoring.cell_terms import CellTerms
@@ -86,6 +87,7 @@ class ChainCounter:
             walks = steps.cumsum(axis=1, dtype=np.int16)
             dropped[some] = walks.argmax(axis=1)
             heights[some] = walks[np.arange(len(some)), dropped[some]]
+            progress.advance()
         smaller = sets ^ bitmasks.of_nodes(range(size), size)[dropped]
         following = sets[:-1].searchsorted(smaller)
         # Long chains are cut, so that their keys stay exact.

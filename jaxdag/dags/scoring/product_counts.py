@@ -23,7 +23,8 @@ from jaxdag.dags.scoring.cell_terms import CellTerms
 from jaxdag.dags.scoring.chain_counts import Sums, Task
 from jaxdag.dags.scoring.rows import EXACT_IN_FLOAT32, Rows
 
-_CELLS_PER_CHUNK, _FEATURES_PER_CHUNK, _LEAST_ROWS_PER_CHUNK = 2**16, 2**19, 1024
+_CELLS_PER_CHUNK, _LEAST_CELLS_PER_CHUNK = 2**16, 32
+_FEATURES_PER_CHUNK, _LEAST_ROWS_PER_CHUNK = 2**19, 1024
 _PACKED_BITS = 12
 _MOST_COUNTS, _MOST_COUNTS_PER_SET = 2**23, 8
 
@@ -85,8 +86,7 @@ class ProductCounter:
     def _sums(self, sets: Bitmasks, pivot: int) -> Sums:
         arity, after = self._rows.arities[pivot], len(self._rows.arities) - 1 - pivot
         left, right = self._left.before(pivot), self._right.before(after)
-        by_feature = _cell_counts(self._cumulative_counts(pivot, left, right), right.corners)
-        by_feature = np.ascontiguousarray(by_feature.T)
+        by_feature = _right_cell_counts(self._cumulative_counts(pivot, left, right), right.corners)
         left_starts, right_starts = (own.cells.cumsum() - own.cells for own in (left, right))
         full = np.flatnonzero(left.sizes == left.indicators.shape[1])
         found, sums = [], []
@@ -202,6 +202,16 @@ def _cell_counts(cumulative: NDArray, corners: NDArray) -> NDArray:
     while (half := len(counts) // 2) > 0:
         counts = np.subtract(counts[:half], counts[half:], out=counts[:half])
     return counts[0]
+
+
+def _right_cell_counts(cumulative: NDArray, corners: NDArray) -> NDArray:
+    """Returns `[left feature, state of the pivot, right cell]`, built in pieces to save memory."""
+    counts = np.empty((*cumulative.shape[:0:-1], corners.shape[1]), cumulative.dtype)
+    length = max(_CELLS_PER_CHUNK // cumulative[0].size, _LEAST_CELLS_PER_CHUNK)
+    for first in range(0, corners.shape[1], length):
+        some = slice(first, first + length)
+        counts[..., some] = _cell_counts(cumulative, corners[:, some]).T
+    return counts
 
 
 def _cells_before(arities: NDArray, most: int) -> NDArray[np.float64]:
