@@ -22,7 +22,7 @@ from jaxdag._runtime.run import Run
 from jaxdag.dags.parent_sums import ParentSums
 from jaxdag.dags.subset_dp.totals import Totals
 from jaxdag.mixing.replicas import Chunks, Replicas
-from jaxdag.orders.exact import ideals
+from jaxdag.orders.exact import ideals, listed
 
 Job = Callable[[int], dict]
 """From a seed to `value`, `radius` (how far the truth may be) and the `units` of work."""
@@ -42,6 +42,7 @@ def counting(poset: str, method: str, epsilon: str = "0.1", delta: str = "0.05")
 
 def exact(poset: str) -> Job:
     ideals.IdealPlan._engine_seconds = lambda *_: (1, 0)  # a small count would stay in NumPy
+    listed._MOST_IN_CORE = 0
     return counting(poset, "exact")
 
 

@@ -147,7 +147,7 @@ def test_exact_counts_have_no_loop_that_syncs(monkeypatch):
     monkeypatch.setattr(batches, "_FEWEST_POSETS", 8)
     monkeypatch.setattr(batches, "_FEWEST_ELEMENTS", 1)
     with use_device("gpu-layout"), h100.recording() as found:
-        orders.count(orders.families.grid(4, 4), method="exact")
+        orders.count(orders.families.grid(3, 24), method="exact")
         assert {own.count for own in orders.count_many(itertools.repeat(SMALL, 8))} == {462}
     programs = found.programs("grow_chunk")
     assert len(programs) >= 2
