@@ -86,7 +86,7 @@ def test_tables_that_the_device_cannot_hold_are_refused(monkeypatch):
     monkeypatch.setattr(ideals.IdealPlan, "_engine_seconds", lambda *_: (1, 0))
     with placement.placed(replace(H100, memory=1e5)):
         with pytest.raises(TooLargeError, match="on the GPU.*--device cpu"):
-            orders.count(orders.families.grid(5, 14), method="exact")
+            orders.count(orders.families.grid(5, 16), method="exact")
         with pytest.raises(TooLargeError, match="on the GPU.*--device cpu"):
             dags.count(
                 dags.score(
