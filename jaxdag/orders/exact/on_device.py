@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxdag._runtime import placement
+from jaxdag._runtime import placement, progress
 from jaxdag._runtime.compiling import compiled, where_the_data_is, x64
 from jaxdag._runtime.shapes import padded, rounded_up
 from jaxdag.orders.exact.chains import MOST_CHAINS
@@ -79,6 +79,7 @@ class DeviceSweep:
         placement.require_room("the tables of an exact count", room)
 
         def enlarged(array: Array, rows: int) -> Array:
+            progress.advance()  # filling gigabytes takes seconds
             with x64():
                 if self._device.is_accelerator:
                     return _padded_to(array, capacity)
