@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxdag._numerics.pair_counts import inverted
@@ -26,7 +26,7 @@ class Relations(NamedTuple):
     """The comparable pairs. They are padded, so that posets of about one size share a program."""
 
     are_related: Array  # [rows, rows]; padding is related to everything
-    packed: Array  # [rows / 8, rows], the same in bits
+    packed: Array  # uint16 [rows / 16, rows]; bit k of [word, b] is are_related[16 word + k, b]
     size: Array  # the number of elements
 
 
@@ -42,7 +42,10 @@ class BuiltInChain(Chain):
     """Whether a state gives each element's position, rather than each position's element."""
 
     move: ClassVar[Callable[..., Array]]
-    """`move(relations, states[rows, lanes], stream, moves[lanes], most moves)` gives new states."""
+    """`move(relations, states[rows, lanes], stream, moves[lanes], most moves)` gives new states.
+
+    It gets the states in the narrowest unsigned type that holds them.
+    """
 
     @classmethod
     def of(cls, name: str, poset: PosetLike) -> Self:
@@ -50,9 +53,8 @@ class BuiltInChain(Chain):
         size = len(is_below)
         padding = np.arange(size, rounded_up(size + 1, 16), dtype=np.int16)
         are_related = np.pad(is_below | is_below.T, (0, len(padding)), constant_values=True)
-        relations = Relations._make(
-            [are_related, np.packbits(are_related, 0, "little"), np.int32(size)]
-        )
+        packed = np.packbits(are_related, 1, "little").view("<u2").T.astype(np.uint16, "C")
+        relations = Relations._make([are_related, packed, np.int32(size)])
 
         def converted(permutation: Array) -> Array:
             return jnp.argsort(permutation) if cls.holds_positions else permutation
@@ -60,13 +62,10 @@ class BuiltInChain(Chain):
         def init(order: Any) -> Array:
             return jnp.concatenate([converted(jnp.asarray(order)).astype(np.int16), padding])
 
-        def step(key: Array, state: Array) -> Array:
-            return for_any_device(partial(cls._step, relations), key, state)
-
         def order(state: Array) -> Array:
             return converted(state[..., :size]).astype(np.int32)
 
-        return cls(step, init, order, name, relations=relations)
+        return cls(partial(_step, cls, relations), init, order, name, relations=relations)
 
     def suits(self, poset: Poset) -> bool:
         (are_related, _, size), is_below = self.relations, poset.to_matrix()
@@ -84,17 +83,21 @@ class BuiltInChain(Chain):
     def positions(self, states: Any, poset: Poset) -> Array:
         return states if self.holds_positions else inverted(states)
 
-    @classmethod
-    def _step(cls, relations: Relations, device: Device, key: Array, state: Array) -> Array:
-        words = jax.random.bits(key, (4, 1), np.uint32)
-        # Under `shard_map`, all that a loop carries must vary with both arguments.
-        zero = (words[0, 0] ^ state[0].astype(np.uint32)) & 0
-        (a, b, c, coin), state = words + zero, state + zero.astype(np.int16)
-        moves = (coin % 2 if cls.is_lazy else jnp.ones_like(coin)).astype(np.int32)
+
+@jax.jit(static_argnums=0)
+def _step(kind: type[BuiltInChain], relations: Relations, key: Array, state: Array) -> Array:
+    """One step of one replica, for the user's own programs."""
+    words = jax.random.bits(key, (4, 1), np.uint32)
+    # Under `shard_map`, all that a loop carries must vary with both arguments.
+    zero = (words[0, 0] ^ state[0].astype(np.uint32)) & 0
+    (a, b, c, coin), state = words + zero, state + zero.astype(np.int16)
+    moves = (coin % 2 if kind.is_lazy else jnp.ones_like(coin)).astype(np.int32)
+
+    def move(device: Device) -> Array:
         stream, one = Stream(a, b, c, np.uint32(1)), Steps.fixed(device, 1)
-        return cls.move(jax.tree.map(jnp.asarray, relations), state[:, None], stream, moves, one)[
-            :, 0
-        ]
+        return _move_narrowed(kind, relations, state[:, None], stream, moves, one)[:, 0]
+
+    return for_any_device(move)
 
 
 @compiled(static=["kind"])
@@ -106,7 +109,27 @@ def _moved(
     moves: Array,
     most: Steps,
 ) -> Array:
-    return as_one_function(kind.move, most.is_wide)(relations, states, stream, moves, most)
+    move = as_one_function(partial(_move_narrowed, kind), most.is_wide)
+    return move(relations, states, stream, moves, most)
+
+
+def _move_narrowed(
+    kind: type[BuiltInChain], relations: Relations, states: Array, *draws: Any
+) -> Array:
+    narrowed = states.astype(np.min_scalar_type(len(states) - 1))
+    return kind.move(relations, narrowed, *draws).astype(states.dtype)
+
+
+def one_by_one(
+    run: Callable[[Array, Stream, Array], Array], states: Array, stream: Stream, moves: Array
+) -> Array:
+    """Applies `run(state, stream, moves)` to each replica in turn, for a CPU's scalar loops."""
+
+    def run_one(own: tuple[Array, ...]) -> Array:
+        state, a, b, c, count = own
+        return run(state, Stream(a, b, c, stream.counter), count)
+
+    return lax.map(run_one, (states.T, *map(jnp.asarray, stream[:3]), moves)).T
 
 
 def in_column(states: Array, rows: Array) -> Array:

@@ -1,11 +1,11 @@
 """The insertion chain of Bubley and Dyer."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxdag._numerics.random_bits import Stream
 from jaxdag._runtime.indexing import at, gather
@@ -29,40 +29,76 @@ def insertion(poset: PosetLike) -> Chain:
     return _Insertion.of("insertion", poset)
 
 
-def _insert(
+class _Proposal(NamedTuple):
+    """In each lane, an element that is to move from the position `old` to `new`."""
+
+    element: Array
+    old: Array
+    new: Array
+
+    def spans(self, positions: Array) -> Array:
+        """Whether `positions[rows, lanes]` lie from one end of the move to the other."""
+        low, high = jnp.minimum(self.old, self.new)[None], jnp.maximum(self.old, self.new)[None]
+        return positions - low <= high - low  # unsigned, so that one comparison tests both ends
+
+
+def _run(
     relations: Relations, positions: Array, stream: Stream, moves: Array, most: Steps
 ) -> Array:
-    # With positions as the state, a step is two passes over the rows, without a branch.
-    def step(_: Array, state: tuple[Array, Stream], is_due: Any) -> tuple[Array, Stream]:
-        positions, stream = state
+    """Each turn carries out the move that the turn before drew, as in the swap chain."""
+
+    def propose(positions: Array, stream: Stream) -> tuple[Array, Stream, _Proposal]:
         element, stream = below(relations.size, stream)
         target, stream = below(relations.size, stream)
-        old, new = in_column(positions, element), target.astype(np.int16)
-        low, high = lax.optimization_barrier((jnp.minimum(old, new), jnp.maximum(old, new)))
+        proposal = _Proposal(element, in_column(positions, element), target.astype(positions.dtype))
+        return positions, stream, proposal
 
-        def check_eight(byte: Array, blockers: Array) -> Array:
-            related = gather(at(relations.packed, byte), element)
-            for bit, position in enumerate(at(positions.reshape(-1, 8, positions.shape[1]), byte)):
-                blockers |= jnp.where(
-                    (low <= position) & (position <= high), related & (1 << bit), 0
-                )
-            return blockers
+    def step(_: Array, state: tuple[Array, Stream, _Proposal], is_due: Any) -> tuple:
+        positions, stream, proposal = state
+        is_blocked = _is_blocked(relations, positions, proposal, most.is_wide)
+        new = if_due(is_due, jnp.where(is_blocked, proposal.old, proposal.new), proposal.old)
+        return propose(_inserted(positions, proposal._replace(new=new)), stream)
 
-        no_blockers = jnp.zeros_like(element, np.uint8)
-        if most.is_wide:
-            octets = jnp.arange(len(relations.packed), dtype=np.int32)
-            blockers = jax.vmap(check_eight, (0, None))(octets, no_blockers).max(axis=0)
-        else:
-            blockers = fori((relations.size + 7) >> 3, check_eight, no_blockers)
-        last = jnp.where(blockers > 0, -1, if_due(is_due, high, low - 1))
-        rows = old, new, jnp.sign(new - old), low, last
-        old, new, shift, low, high = (row[None] for row in lax.optimization_barrier(rows))
-        moved = jnp.where(positions == old, new, positions - shift)
-        return jnp.where((low <= positions) & (positions <= high), moved, positions), stream
+    return repeat(most, step, propose(positions, stream))[0]
 
-    return repeat(most, step, (positions, stream))[0]
+
+def _is_blocked(
+    relations: Relations, positions: Array, proposal: _Proposal, is_wide: bool
+) -> Array:
+    """Whether the move would pass a related element."""
+    kind, groups = positions.dtype, positions.reshape(len(relations.packed), 16, -1)
+    width = 8 * kind.itemsize
+
+    def check_group(group: Array, blockers: Array) -> Array:
+        # Bits in the type of the positions keep the whole pass in one width of vector entries.
+        related = gather(at(relations.packed, group), proposal.element)
+        for first in range(0, 16, width):
+            passed = sum(
+                jnp.where(proposal.spans(row[None])[0], kind.type(1 << bit), 0)
+                for bit, row in enumerate(at(groups, group)[first : first + width])
+            )
+            blockers |= passed & (related >> first).astype(kind)
+        return blockers
+
+    none = jnp.zeros_like(proposal.old)
+    if is_wide:
+        each = jax.vmap(check_group, (0, None))(jnp.arange(len(groups), dtype=np.int32), none)
+        return each.max(axis=0) > 0
+    return fori((relations.size + 15) >> 4, check_group, none) > 0
+
+
+def _inserted(positions: Array, proposal: _Proposal) -> Array:
+    """The element takes its new position, and those that it passes move up or down by one."""
+    old, new = proposal.old[None], proposal.new[None]
+    shifted = positions + jnp.where(new < old, 1, -1).astype(np.int16).astype(positions.dtype)
+    return jnp.where(
+        positions == old, new, jnp.where(proposal.spans(positions), shifted, positions)
+    )
 
 
 class _Insertion(BuiltInChain):
     holds_positions = True
-    move = staticmethod(_insert)
+    move = staticmethod(_run)
+
+    def forecast(self, size: int) -> tuple[float, float, float]:
+        return 2 * size**2, 0.1 * size, 8

@@ -62,8 +62,9 @@ def test_the_estimators_fast_path_follows_the_matrix(name, layout):
 
 
 @pytest.mark.parametrize("name", CHAINS)
-def test_both_layouts_give_the_same_bits(name):
-    poset, found = random_dag(37, 3, key=1), []
+@pytest.mark.parametrize("size", [37, 270])  # the second has several words, and wider states
+def test_both_layouts_give_the_same_bits(name, size):
+    poset, found = random_dag(size, 3, key=1), []
     start = np.array(poset.order)
     for device in "cpu", "gpu-layout":
         with use_device(device), placement.placed(placement.current()):
@@ -75,12 +76,25 @@ def test_both_layouts_give_the_same_bits(name):
     assert len(set(found[0][1])) == 64
 
 
+def order_after(chain, start):
+    """Takes 300 steps one at a time, so that posets of about one size share a program."""
+    state = chain.init(np.array(start))
+    for key in np.asarray(jax.random.split(jax.random.PRNGKey(0), 300)):
+        state = chain.step(key, state)
+    return chain.order(state).tolist()
+
+
 @pytest.mark.parametrize("name", CHAINS)
 @pytest.mark.parametrize("size", [1, 2, 15, 64])
 def test_a_total_order_never_moves(name, size):
     chain = getattr(mixing, name)(nx.path_graph(size, nx.DiGraph))
-    keys = jax.random.split(jax.random.key(0), 300)
-    final, _ = jax.lax.scan(
-        lambda x, key: (chain.step(key, x), None), chain.init(np.arange(size)), keys
-    )
-    assert chain.order(final).tolist() == list(range(size))
+    assert order_after(chain, range(size)) == list(range(size))
+
+
+def test_the_shuffle_is_the_same_with_words_of_32_and_of_64_bits():
+    poset = random_dag(64, 3, key=1)
+    chain, found = mixing.shuffle(poset), []
+    for x64 in False, True:
+        with jax.enable_x64(x64):
+            found.append(order_after(chain, poset.order))
+    assert found[0] == found[1] != list(poset.order)
