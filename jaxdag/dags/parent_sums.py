@@ -1,17 +1,16 @@
 """Computes z_v(S), the total weight of the parent sets of v within S, for all v and S."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from jaxdag._errors import InputError
-from jaxdag._numerics.extended import ROUNDING, Array, ExtendedFloat, power_of_two
+from jaxdag._numerics.extended import ROUNDING, Array, ExtendedFloat, exponent_type
 from jaxdag._runtime import progress
-from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
 from jaxdag.dags.score_error import total_log_weight
@@ -31,18 +30,16 @@ class ParentSums:
 
     @classmethod
     def of(cls, scores: Scores) -> Self:
-        reuse_freed_memory()
-        size = len(scores)
-        table = ExtendedFloat(
-            *(np.empty((size, 1 << size >> 1), kind) for kind in (float, np.int64))
-        )
+        size, kind = len(scores), exponents_for(scores)
+        table = ExtendedFloat(*(np.empty((size, 1 << size >> 1), own) for own in (float, kind)))
 
         def fill(node: int) -> None:
-            *_, last = stages(scores, node)
-            table.put(node, ExtendedFloat.of(np, *last))
+            *_, last = stages(scores, node, kind)
+            table.put(node, ExtendedFloat.of(np, *last.sums.map(np.ravel)))
             progress.advance()
 
-        run_all([partial(fill, node) for node in range(size)], small=size < 16)
+        with subsets.large_tables():
+            run_all([partial(fill, node) for node in range(size)], small=size < 16)
         scale = total_log_weight(logs.max() for logs in scores.log_weights)
         return cls(scores, table.map(np.ravel), scale)
 
@@ -94,29 +91,57 @@ def scaled_weights(scores: Scores, node: int) -> tuple[Array, ExtendedFloat]:
     return subsets.without(scores.parent_sets[node], node), ExtendedFloat.of_log2(logs)
 
 
-def stages(scores: Scores, node: int) -> Iterator[ExtendedFloat]:
-    """Yields one node's weights, and then their sums over the first 1, 2, ... other nodes.
+def exponents_for(scores: Scores) -> type[np.signedinteger]:
+    """Returns a type that holds the exponent of any sum of products of the scaled weights."""
+    nats = sum(float(logs.max()) - float(logs.min()) for logs in scores.log_weights)
+    return exponent_type(nats * math.log2(math.e) + len(scores) ** 2)
 
-    The mantissas are updated in place. The exponents are the final ones throughout.
+
+class Stage(NamedTuple):
+    """One node's weights, summed over the subsets of the first few other nodes."""
+
+    sums: ExtendedFloat
+    locate: Callable[[Array], Array]
+    """Finds sets of the other nodes in the flattened `sums`."""
+
+
+def stages(scores: Scores, node: int, kind: type[np.signedinteger]) -> Iterator[Stage]:
+    """Yields the sums over the first 0, 1, 2, ... other nodes. Later ones overwrite mantissas.
+
+    A set has a low and a high half, and the half that is being summed lies on the first axis, so
+    that NumPy works on long rows. High halves that no parent set has share one column of zeros.
     """
-    others = len(scores) - 1
+    low, high = (len(scores) - 1) // 2, len(scores) // 2
     indices, weights = scaled_weights(scores, node)
-    sums = ExtendedFloat.zeros(1 << others)
-    sums.exponent[indices] = weights.exponent
-    spread_maxima(sums.exponent)
-    sums.mantissa[indices] = weights.in_unit(np, sums.exponent[indices])
-    yield sums
-    for bit in range(others):
-        for lower, upper, lower_exponent, upper_exponent in subsets.pairs(bit, *sums):
-            term = power_of_two(np, lower_exponent - upper_exponent)
-            term *= lower
-            upper += term
+    occurs = np.bincount(indices >> low, minlength=1 << high) > 0
+    column = occurs.cumsum() * occurs
+    width = int(column.max()) + 1
+
+    def by_low_half(sets: Array) -> Array:
+        return (sets & (1 << low) - 1) * width + column[sets >> low]
+
+    listed = ExtendedFloat.zeros((1 << low, width), kind)
+    listed.map(np.ravel).put(by_low_half(indices), weights)
+    for bit, sums in enumerate(_partial_sums(listed)):
+        if bit < low:
+            yield Stage(sums, by_low_half)
+    by_high_half = sums.map(lambda table: table.T.copy().take(column, axis=0))
+    yield from (Stage(own, lambda sets: sets) for own in _partial_sums(by_high_half))
+
+
+def _partial_sums(terms: ExtendedFloat) -> Iterator[ExtendedFloat]:
+    """Sums over the subsets on the first axis, bit by bit, in the units of the complete sums."""
+    spread_maxima(unit := terms.exponent.copy())
+    yield (sums := ExtendedFloat(terms.in_unit(np, unit), unit))
+    for bit in range(len(unit).bit_length() - 1):
+        for lower, upper, lower_unit, upper_unit in subsets.pairs(bit, *sums):
+            upper += ExtendedFloat(lower, lower_unit).in_unit(np, upper_unit)
         progress.advance()
         yield sums
 
 
 def spread_maxima(table: Array) -> None:
-    """Replaces each entry by the largest among its subsets'."""
+    """Replaces each entry by the largest among its subsets', which lie on the first axis."""
     for bit in range(len(table).bit_length() - 1):
         for lower, upper in subsets.pairs(bit, table):
             np.maximum(lower, upper, out=upper)

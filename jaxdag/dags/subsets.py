@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 import numpy as np
@@ -10,10 +11,13 @@ from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
 from jaxdag._numerics.extended import Array, ExtendedFloat
+from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag.dags import bitmasks
 from jaxdag.dags.bitmasks import Bitmasks
 
 Sets = NDArray[np.int64]
+
+_BUFFER = 512  # NumPy copies strided rows that are shorter than its buffer
 
 
 def without(sets: Array, node: Array) -> Array:
@@ -95,6 +99,12 @@ def extended_products(xp: ModuleType, factors: ExtendedFloat) -> ExtendedFloat:
 
 def _combined(xp: ModuleType, items: Array, combine: Callable, neutral: int) -> Array:
     shape = items.shape[1:]
+    if xp is np:  # doubling in place writes each entry once
+        table = np.empty((1 << len(items), *shape), items.dtype)
+        table[0], table[1:2] = neutral, items[:1]
+        for bit in range(1, len(items)):
+            combine(table[: 1 << bit], items[bit : bit + 1], out=table[1 << bit : 2 << bit])
+        return table
     if len(items) < 2:
         return xp.concatenate([xp.full((1, *shape), neutral, items.dtype), items])
     half = len(items) // 2
@@ -102,35 +112,79 @@ def _combined(xp: ModuleType, items: Array, combine: Callable, neutral: int) -> 
     return combine(high[:, None], low[None]).reshape(1 << len(items), *shape)
 
 
-def evaluate(coefficients: Array, point: Array | None = None) -> Array:
+def evaluate(coefficients: Array, point: Array | None = None, *, overwrite: bool = False) -> Array:
     """Sums coefficients[S] times the product of point[S] over all subsets S, by Horner's rule.
 
     Without a point it takes the plain sum, in pairs so that rounding does not build up.
     """
-    while (half := len(coefficients) // 2) > 0:
-        upper = coefficients[half:]
-        if point is not None:
-            upper = upper * point[half.bit_length() - 1]
-        coefficients = coefficients[:half] + upper
+    while len(coefficients) > 1:
+        coefficients, overwrite = _without_last(coefficients, point, overwrite), True
     return coefficients[0]
 
 
-def gradient(xp: ModuleType, coefficients: Array, point: Array | None = None) -> Array:
+def gradient(coefficients: Array, point: Array | None = None) -> list[Array]:
     """Returns the derivatives of `evaluate` by each coordinate, followed by its value."""
-    state = coefficients[None]
-    while (half := state.shape[1] // 2) > 0:
-        upper = state[:, half:]
-        scaled = upper if point is None else upper * point[half.bit_length() - 1]
-        state = xp.concatenate([upper[-1:], state[:, :half] + scaled])
-    return state[:, 0]
+    derivatives = []
+    while (half := len(coefficients) // 2) > 0:
+        derivatives.append(evaluate(coefficients[half:], point))
+        coefficients = _without_last(coefficients, point, overwrite=False)
+    return [*reversed(derivatives), coefficients[0]]
 
 
-def pairs(bit: int, *tables: NDArray, width: int = 1) -> Iterator[list[NDArray]]:
+def _without_last(coefficients: Array, point: Array | None, overwrite: bool) -> Array:
+    """Takes one step of Horner's rule, which removes the last coordinate."""
+    half = len(coefficients) // 2
+    lower, upper = coefficients[:half], coefficients[half:]
+    if point is None and not overwrite:
+        return upper + lower
+    if point is not None and overwrite:
+        upper *= point[half.bit_length() - 1]
+    elif point is not None:
+        upper = upper * point[half.bit_length() - 1]
+    upper += lower
+    return upper
+
+
+def exactly(table: Array, *, of_subsets: bool = False) -> Array:
+    """Turns the weights of "at least these nodes" into those of "exactly these", on the first axis.
+
+    This is the Möbius transform over supersets, or else over subsets. NumPy may do it in place.
+    """
+    bits, changed, kept = len(table).bit_length() - 1, int(of_subsets), int(not of_subsets)
+    if isinstance(table, np.ndarray):
+        table = np.ascontiguousarray(table)
+        for bit in range(bits):
+            halves = table.reshape(len(table) >> bit + 1, 2, -1)
+            np.subtract(own := halves[:, changed], halves[:, kept], out=own)
+        return table
+    import jax.numpy as jnp
+
+    from jaxdag._runtime.loops import fori
+
+    def one_pass(_: Array, table: Array) -> Array:
+        """Takes the highest bit and moves it to the bottom, so that all passes are alike."""
+        halves = jnp.split(table, 2)
+        halves[changed] -= halves[kept]
+        return jnp.stack(halves, axis=1).reshape(table.shape)
+
+    return fori(bits, one_pass, table) if bits else table
+
+
+@contextmanager
+def large_tables() -> Iterator[None]:
+    """Tunes NumPy for passes over large tables, in this thread and the workers that it starts."""
+    reuse_freed_memory()
+    with np.errstate():  # leaving it restores the size
+        np.setbufsize(_BUFFER)
+        yield
+
+
+def pairs(bit: int, *tables: NDArray) -> Iterator[list[NDArray]]:
     """Yields views of each table at the sets without `bit` and at those with it, in pieces.
 
-    Each set has `width` adjacent entries.
+    The sets lie on the first axis, and the tables must be contiguous.
     """
-    run = width << bit
+    run = tables[0].size // len(tables[0]) << bit
     split = [table.reshape(-1, 2, run) for table in tables]
     # NumPy is slow on very short rows.
     for column in range(run) if run < 8 and tables[0].size > 2048 else [slice(None)]:

@@ -9,7 +9,9 @@ from scipy import special
 
 from jaxdag import InputError, TooLargeError, dags
 from jaxdag._runtime.hardware import CPU, H100
+from jaxdag.dags import parent_sums
 from jaxdag.dags.parent_sums import ParentSums
+from jaxdag.dags.subset_dp import layout, totals
 from jaxdag.dags.subset_dp.totals import Totals
 from tests.dags import reference
 
@@ -74,17 +76,9 @@ def test_the_bounds_hold_under_cancellation(shape):
 
 
 def test_the_bound_is_below_1e_8_at_the_largest_size():
-    from types import SimpleNamespace
-
-    from jaxdag.dags.subset_dp.layout import Layout, inner_nodes
-
     for size in range(1, 26):
-        layout = Layout(inner_nodes(size), size - inner_nodes(size), None, [])
-        sums = SimpleNamespace(error=lambda _: 0)
-        assert (
-            Totals.error.fget(SimpleNamespace(layout=layout, sums=sums, log_scaled_total=0))
-            < 0.95e-8
-        )
+        inner = layout.inner_nodes(size)
+        assert totals.rounding_error(inner, size - inner) < 0.95e-8
 
 
 def test_jax_gives_what_numpy_does():
@@ -95,6 +89,26 @@ def test_jax_gives_what_numpy_does():
     found, device_error = device.edge_probabilities()
     assert found == pytest.approx(expected, abs=1e-14)
     assert device_error == pytest.approx(error, rel=0.5)
+
+
+@pytest.mark.parametrize("kind", [np.int32, np.int64])
+def test_pieces_and_both_types_of_exponents_change_nothing(kind, monkeypatch):
+    scores = reference.scores_from(reference.random_table(9, "zeros", 2))
+    expected = dags.count(scores).log_count, dags.marginals(scores).edge_probability
+    monkeypatch.setattr(parent_sums, "exponent_type", lambda _: kind)
+    monkeypatch.setattr(layout, "_PAIRS_IN_A_PIECE", 20)
+    monkeypatch.setattr(layout, "_CELLS_IN_CACHE", 400)
+    monkeypatch.setattr(totals, "layout_of", layout.layout_of.__wrapped__)
+    assert dags.count(scores).log_count == pytest.approx(expected[0], abs=1e-12)
+    assert dags.marginals(scores).edge_probability == pytest.approx(expected[1], abs=1e-13)
+
+
+@pytest.mark.parametrize("nats", [1e6, 1e7, 1e9])
+def test_weights_on_both_sides_of_the_range_of_int32(nats):
+    """Each node of a cycle wants the one before it, and one of them must do without."""
+    weights = {node: {(): -nats * (node == 0) - 800, ((node - 1) % 7,): 0.0} for node in range(7)}
+    assert dags.count(weights).log_count == pytest.approx(math.log(6) - 800, abs=1e-9)
+    assert dags.marginals(weights).edge_probability[[6, 0], [0, 1]] == pytest.approx([1, 5 / 6])
 
 
 def test_integers_of_any_length():

@@ -49,8 +49,6 @@ class SignedLayers:
         """Weighs the DAGs outside each set whose roots are exactly R, as `[subsets R, sets]`."""
         onward = self._g.at(sets | subsets.sums(np, 1 << free))
         weights = layering.at_least(self._sums, sets, free, onward, self._g.exponent[sets])
-        for bit in range(len(free)):
-            for lower, upper in subsets.pairs(bit, weights, width=len(sets)):
-                lower -= upper
+        weights = subsets.exactly(weights)
         weights[0] = 0
         return np.maximum(weights, 0, out=weights)

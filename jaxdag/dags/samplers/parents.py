@@ -11,7 +11,7 @@ from jaxdag._runtime import progress
 from jaxdag._runtime.memory import fits
 from jaxdag._runtime.workers import run_all
 from jaxdag.dags import subsets
-from jaxdag.dags.parent_sums import stages
+from jaxdag.dags.parent_sums import Stage, exponents_for, stages
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.subsets import Sets
 
@@ -34,7 +34,8 @@ class ParentSampler:
     def __init__(self, scores: Scores, max_memory: float | None) -> None:
         self._scores, self._has_drawn = scores, False
         self._may_keep = fits(_ROOM_TO_KEEP * len(scores) ** 2 * 2.0 ** len(scores), max_memory)
-        self._kept: dict[int, list[ExtendedFloat]] = {}
+        self._kept: dict[int, list[Stage]] = {}
+        self._kind = exponents_for(scores)
 
     def draw(self, bounds: ParentBounds, rng: np.random.Generator) -> Sets:
         """Returns the bitmasks of the parents, as `[samples, nodes]`."""
@@ -46,12 +47,14 @@ class ParentSampler:
         progress.expect(size)
         tasks = [partial(of_node, node, own) for node, own in enumerate(rng.spawn(size))]
         # One node's tables take as much memory as all of z, so few may be held at once.
-        drawn, self._has_drawn = run_all(tasks, small=not 15 < size < 22), True
+        with subsets.large_tables():
+            drawn, self._has_drawn = run_all(tasks, small=not 15 < size < 22), True
         return np.column_stack(drawn)
 
-    def _tables(self, node: int) -> list[ExtendedFloat]:
+    def _tables(self, node: int) -> list[Stage]:
         tables = self._kept.get(node) or [
-            ExtendedFloat(own.mantissa.copy(), own.exponent) for own in stages(self._scores, node)
+            Stage(ExtendedFloat(sums.mantissa.flatten(), sums.exponent.ravel()), locate)
+            for sums, locate in stages(self._scores, node, self._kind)
         ]
         if self._has_drawn and self._may_keep:
             self._kept[node] = tables
@@ -64,7 +67,7 @@ def error(size: int) -> float:
 
 
 def _of_node(
-    tables: list[ExtendedFloat], bounds: ParentBounds, node: int, rng: np.random.Generator
+    tables: list[Stage], bounds: ParentBounds, node: int, rng: np.random.Generator
 ) -> Sets:
     """Undoes the sum over subsets, from its last stage to its first."""
     is_bound = bounds.beyond[:, node] != UNBOUND
@@ -75,7 +78,7 @@ def _of_node(
         rows = np.flatnonzero(chosen & mask)
         sets, early, bound = chosen[rows], too_early[rows], is_bound[rows]
         stays_bound = bound & (early & mask != 0)
-        unit = table.exponent[sets]
+        unit = table.sums.exponent[table.locate(sets)]
         present = _weight(table, sets, early, stays_bound, unit)
         absent = _weight(table, sets ^ mask, early & ~mask, bound, unit)
         is_absent = rng.random(len(rows)) * (present + absent) < absent
@@ -87,8 +90,6 @@ def _of_node(
     return subsets.with_gap(chosen, node)
 
 
-def _weight(
-    table: ExtendedFloat, sets: Sets, early: Sets, is_bound: NDArray, unit: NDArray
-) -> NDArray:
-    excluded = table.at(np.where(is_bound, early, sets)).in_unit(np, unit)
-    return table.at(sets).in_unit(np, unit) - excluded * is_bound
+def _weight(table: Stage, sets: Sets, early: Sets, is_bound: NDArray, unit: NDArray) -> NDArray:
+    excluded = table.sums.at(table.locate(np.where(is_bound, early, sets))).in_unit(np, unit)
+    return table.sums.at(table.locate(sets)).in_unit(np, unit) - excluded * is_bound

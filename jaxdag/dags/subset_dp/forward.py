@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxdag._numerics.extended import Array, ExtendedFloat, power_of_two
+from jaxdag._numerics.extended import Array, ExtendedFloat, scaled
 from jaxdag.dags import subsets
 from jaxdag.dags.subset_dp import terms
-from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
+from jaxdag.dags.subset_dp.layout import Batch, Layout, low_nodes
 
 
 class ForwardState(NamedTuple):
@@ -27,6 +27,11 @@ class ForwardState(NamedTuple):
     """Bounds the absolute terms of plain inclusion and exclusion, over Z."""
 
 
+def rows_per_batch(layout: Layout, tables: ForwardState) -> int:
+    """Returns the most sets that a CPU takes at a time, beyond those that fit its cache."""
+    return 0  # the results are as large as the work
+
+
 def recurrence(
     xp: ModuleType,
     layout: Layout,
@@ -37,27 +42,27 @@ def recurrence(
 ) -> tuple:
     """The first stage fills the rows of the batch, from the smallest inner set up."""
     z, g = fixed
-    own = g.at(batch.rows)
+    own = g.at(batch.rows).map(lambda table: table.T.copy())
     unit = xp.where(own.mantissa > 0, own.exponent, 0)
     sinkless = tables.sinkless[0][batch.rows] + tables.sinkless[1][batch.rows]
     sinkless *= batch.rows[:, None] < 1 << layout.outer  # padding adds nothing
 
     factors, products = [], terms.inner_products(xp, layout, batch, z)
     for level in layout.levels:
-        product = products(level)
-        exponent = product.exponent + xp.take(own.exponent, level.above, axis=1)
-        scaled = ExtendedFloat(product.mantissa, exponent).in_unit(xp, unit[:, None, level.slots])
-        factors.append(scaled.reshape(len(unit), -1))
-    factor = xp.concatenate(factors, axis=1)
+        product, exponent = products(level)
+        exponent += own.exponent.take(level.above, axis=0)
+        exponent -= unit[level.slots]
+        factors.append(scaled(xp, product, exponent, overwrite=True).reshape(-1, len(batch.rows)))
+    factor = xp.concatenate(factors)
 
-    h, by_level, absolute = xp.zeros(unit.shape), [], []
+    h, by_pair, absolute = xp.zeros(unit.shape), [], []
     for level in layout.levels:
-        signed = xp.take(factor, level.below_pairs, axis=1) * xp.take(h, level.below, axis=1)
-        own_h = sinkless[:, level.slots] - subsets.evaluate(xp.moveaxis(signed, 2, 0))
-        h = terms.assign(h, (slice(None), level.slots), own_h)
-        absolute.append(abs(signed).sum(axis=2) + abs(own_h))
-        by_level.append(signed)
-    return h, unit, sinkless, by_level, xp.concatenate(absolute, axis=1)
+        signed = factor.take(level.below_pairs, axis=0) * h.take(level.below, axis=0)
+        own_h = sinkless.T[level.slots] - subsets.evaluate(signed)
+        h = terms.assign(h, level.slots, own_h)
+        absolute.append(abs(signed).sum(axis=0) + abs(own_h))
+        by_pair.append(signed.transpose(2, 1, 0).reshape(len(batch.rows), -1))
+    return h.T, unit.T, sinkless, xp.concatenate(by_pair, axis=1), xp.concatenate(absolute).T
 
 
 def push(
@@ -69,56 +74,63 @@ def push(
     earlier: tuple,
 ) -> tuple:
     """The second stage finds what the batch adds to the rows of larger outer sets."""
-    (z, g), (h, unit, sinkless, by_level, largest) = fixed, earlier
-    sums = terms.outer_sums(layout, batch, z)
-    escaping = terms.assign(_escaping(xp, layout, sums, by_level), (..., 0, 0), sinkless)
-    ceiling = power_of_two(xp, ExtendedFloat.of(xp, largest).exponent + len(batch.free))
-    parts = []
-    for part in terms.two_parts(escaping, ceiling[..., None, None]):
-        for length in reversed(terms.halves_of(len(batch.free))):
-            part = subsets.alternating(length) @ part.reshape(-1, length).T
-        parts.append(part.reshape(-1, *unit.shape))
+    (z, g), (h, unit, sinkless, signed, absolute) = fixed, earlier
+    sums, rows = terms.outer_sums(layout, batch, z), terms.later_rows(xp, batch)
+    escaping = terms.assign(_escaping(xp, layout, sums, -signed), 0, -sinkless)
 
-    rows = terms.later_rows(xp, batch)
-    product, later = subsets.extended_products(xp, sums), g.at(rows)
-    onward = ExtendedFloat(product.mantissa, product.exponent + later.exponent).in_unit(xp, unit)
-    pushed = -(parts[0] + parts[1]) * onward
-    roundings = 2 * subsets.sums(xp, batch.is_real) + 2
-    coarse, fine = terms.two_parts(pushed, 2.0 ** (layout.outer + 2))
+    (product, exponent), later = subsets.extended_products(xp, sums), g.at(rows)
+    exponent += later.exponent
+    exponent -= unit
+    onward = scaled(xp, product, exponent, overwrite=True)
+    pushed = subsets.exactly(escaping, of_subsets=True)
+    pushed *= onward
+    added = subsets.sums(xp, batch.is_real)  # the last subset has all free nodes
+    roundings = added + (3 + (added == 0)) * added[-1] + 4
+    coarse, fine = _two_parts(pushed, 2.0 ** (layout.outer + 2))
     if xp is not np:
         # An accelerator adds to a row in any order. On a fixed grid, the fine sums are exact too.
-        fine, _ = terms.two_parts(fine, 2.0 ** (2 * layout.outer - 49))
+        fine, _ = _two_parts(fine, 2.0 ** (2 * layout.outer - 49))
     return (
         h,
         rows,
         (coarse, fine),
-        ((abs(pushed) * later.mantissa).sum(axis=2) * roundings).sum(),
-        ((onward * later.mantissa).sum(axis=0) * largest).sum(),
+        (xp.vecdot(abs(pushed), later.mantissa) * roundings).sum(),
+        (xp.einsum("sbu,sbu->bu", onward, later.mantissa) * absolute).sum(),
     )
 
 
 STAGES = (recurrence, push)
 
 
-def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, by_level: list[Array]) -> Array:
-    """Sums the terms by their outer nodes with a new parent, as `[batch, slots, high, low]`."""
-    low = low_nodes(len(sums.mantissa))
+def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, signed: Array) -> Array:
+    """Sums the terms by their outer nodes with a new parent, as `[those nodes, batch, slots]`."""
+    half, blocks = low_nodes(len(sums.mantissa)), []
+    for pairs in layout.pairs:
+        escapes = terms.escapes(xp, *terms.compared(xp, sums, pairs))
+        low, high = (subsets.products(xp, own) for own in (escapes[:half], escapes[half:]))
+        low *= signed[:, pairs.indices]  # a pair T = U that fills a row has the term 0
+        low, high = low.swapaxes(0, 1), high.swapaxes(0, 1)
+        blocks += [block.of(high) @ block.of(low).swapaxes(2, 3) for block in pairs.blocks]
+    if layout.in_one_table:  # a set with many subsets has several rows
+        (by_row,), first, blocks = blocks, 0, []
+        for subsets_of_each, sets in (level.below.shape for level in layout.levels):
+            rows = sets * max(subsets_of_each // layout.pairs[0].blocks[0].width, 1)
+            own = by_row[:, first : (first := first + rows)]
+            blocks.append(own.reshape(len(own), sets, -1, *own.shape[2:]).sum(axis=2))
+    by_set = xp.concatenate(blocks, axis=1)
+    return by_set.transpose(2, 3, 0, 1).copy().reshape(-1, *by_set.shape[:2])
 
-    def summed(pairs: Pairs, signed: Array) -> Array:
-        escapes = terms.escapes(xp, sums, pairs)
-        left = xp.moveaxis(subsets.products(xp, escapes[low:]), 0, 2)
-        return left @ xp.moveaxis(signed * subsets.products(xp, escapes[:low]), 0, 3)
 
-    if (pairs := layout.pairs[0]).indices is None:
-        return xp.concatenate(list(map(summed, layout.pairs, by_level)), axis=1)
-    # A pair T = U that fills a row has the term 0.
-    flat = xp.concatenate([signed.reshape(len(signed), -1) for signed in by_level], axis=1)
-    by_row, first, blocks = summed(pairs, xp.take(flat, pairs.indices, axis=1)), 0, []
-    for batch, sets, subsets_of_each in (signed.shape for signed in by_level):
-        rows = sets * max(subsets_of_each // pairs.below.shape[1], 1)
-        own = by_row[:, first : (first := first + rows)]
-        blocks.append(own.reshape(batch, sets, -1, *own.shape[2:]).sum(axis=2))
-    return xp.concatenate(blocks, axis=1)
+def _two_parts(values: Array, ceiling: float) -> tuple[Array, Array]:
+    """Splits values into a part whose sums are exact up to `ceiling`, and a small remainder."""
+    shift = 4 * ceiling
+    coarse = values + shift
+    if not isinstance(coarse, np.ndarray):
+        from jax import lax
+
+        coarse = lax.optimization_barrier(coarse)  # or the compiler cancels the shift
+    coarse -= shift
+    return coarse, values - coarse
 
 
 def store(tables: ForwardState, batch: Batch, result: tuple) -> ForwardState:

@@ -86,7 +86,7 @@ def _parent_sums(scores: Scores, prime: int) -> NDArray[np.float64]:
         weights = 1 if scores.integers is None else scores.integers[node] % prime
         row[subsets.without(scores.parent_sets[node], node)] = weights
     for bit in range(len(scores) - 1):
-        for lower, upper in subsets.pairs(bit, table):
+        for lower, upper in subsets.pairs(bit, table.ravel()):
             upper += lower
         progress.advance()
     return table

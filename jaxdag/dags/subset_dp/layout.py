@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,9 @@ from jaxdag._numerics.extended import Array
 from jaxdag.dags import subsets
 from jaxdag.dags.subsets import Sets
 
+_PAIRS_IN_A_PIECE = 2**13
+_CELLS_IN_CACHE = 2**19  # smaller arrays would leave the threads waiting for the GIL
+
 
 class Level(NamedTuple):
     """The inner sets of one size. A set's slot is its position in the order by size."""
@@ -20,7 +23,7 @@ class Level(NamedTuple):
     free: Sets
     """The inner nodes outside each set, as `[nodes, sets]`."""
     below: Sets
-    """The slots of the subsets, as `[sets, subsets]`. The set itself comes last."""
+    """The slots of the subsets, as `[subsets, sets]`. The set itself comes last."""
     above: Sets
     """The slots of the supersets, as `[supersets, sets]`. The set itself comes first."""
     below_pairs: Sets
@@ -29,14 +32,32 @@ class Level(NamedTuple):
     """The index of each pair in `above` among all of `Layout.pairs`."""
 
 
-class Pairs(NamedTuple):
-    """Sets U with equally many of their subsets T, which go through one matrix product each."""
+class Block(NamedTuple):
+    """Sets U with equally many of their subsets T. Each U takes one matrix product."""
 
     slots: slice | Sets
-    below: Sets
-    """The slots of the subsets, as `[sets, subsets]`."""
-    indices: Sets | None
-    """The indices of those pairs among all levels' `below`, or None for a whole level."""
+    pairs: slice
+    """Where the pairs lie within their `Pairs`."""
+    width: int
+    """The number of subsets of each set."""
+
+    def of(self, table: Array) -> Array:
+        """Views the block's part of `[batch, any, pairs]` as `[batch, sets, any, subsets]`."""
+        own = table[..., self.pairs]
+        return own.reshape(*own.shape[:2], -1, self.width).swapaxes(1, 2)
+
+
+class Pairs(NamedTuple):
+    """Pairs T <= U that are computed together. Those of one U are adjacent."""
+
+    blocks: list[Block]
+    lower: Sets
+    upper: Sets
+    """The slots of T and of U."""
+    place: slice
+    """Where they lie among all of `Layout.pairs`."""
+    indices: slice | Sets
+    """The indices of the pairs when all are listed by the slot of U."""
 
 
 class Layout(NamedTuple):
@@ -48,11 +69,21 @@ class Layout(NamedTuple):
     """The set in each slot."""
     levels: list[Level]
     pairs: Sequence[Pairs] = ()
-    """All pairs T <= U, by level or in one table."""
+    """All pairs T <= U, in pieces that fit a CPU's cache or in one table."""
+    in_one_table: bool = False
 
     @property
     def size(self) -> int:
         return self.inner + self.outer
+
+    def cells(self, free: int) -> int:
+        """Counts the entries of the largest arrays for a set with so many free outer nodes."""
+        return (3**self.inner << (free + 1) // 2) // 2 + (2 << self.inner << free)
+
+    def rows_in_cache(self, free: int) -> int:
+        """Returns how many such sets a CPU should take at a time."""
+        pairs = len(self.pairs[0].lower) * max(1 << low_nodes(free), free)
+        return max(_CELLS_IN_CACHE // max(pairs, 1 << self.inner << free), 1)
 
     def in_mask_order(self, table: NDArray) -> NDArray:
         """Flattens a table, with each set's entry at its bitmask."""
@@ -69,14 +100,24 @@ class Batch(NamedTuple):
     is_real: Array
     """It has the shape of `free`, and is false for padding."""
 
+    def at(self, some: slice) -> "Batch":
+        return Batch(*(own[..., some] for own in self))
+
+
+def pieces(count: int, length: int) -> list[slice]:
+    """Cuts a range into the fewest nearly equal slices of at most `length`."""
+    parts = -(-count // length)
+    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
+
 
 def inner_nodes(size: int) -> int:
-    return min((size - 1) // 2, 11)
+    """Balances the 3^inner 2^outer pairs and the 2^inner 3^outer terms, in time and in rounding."""
+    return max(min((size - 1) // 2, 6), size // 2 - 2, size - 14)
 
 
 def low_nodes(free: int) -> int:
     """Returns how many free outer nodes a matrix product sums over. More would round more."""
-    return min(free // 2, 6)
+    return min((free + 1) // 2, 6)
 
 
 @functools.lru_cache(maxsize=4)
@@ -93,30 +134,51 @@ def layout_of(size: int, inner: int, in_one_table: bool = False) -> Layout:
     keys_below = [g[:, None] << inner | lower for g, lower in zip(groups, below, strict=True)]
     keys_above = [upper << inner | g for g, upper in zip(groups, above, strict=True)]
     slices = [slice(*pair) for pair in itertools.pairwise(ends)]
-    pairs = [
-        Pairs(own, np.ascontiguousarray(slot[lower]), None)
-        for own, lower in zip(slices, below, strict=True)
-    ]
-    by_level, keys = pairs, keys_below
     if in_one_table:  # a set with few subsets fills its row with itself
         width = 1 << inner // 2
         filled = (np.pad(k, [(0, 0), (0, max(width - k.shape[1], 0))], "edge") for k in keys_below)
         keys = [np.vstack([own.reshape(-1, width) for own in filled])]
-        upper, lower = np.divmod(keys[0], 1 << inner)
-        pairs = [Pairs(slot[upper[:, 0]], slot[lower], *_indices(keys, keys_below))]
+        (indices,) = _indices([keys[0].ravel()], keys_below)
+        upper, lower = slot[np.stack(np.divmod(keys[0].ravel(), len(sets)))]
+        pairs = [
+            Pairs(
+                [Block(upper[::width], slice(None), width)],
+                lower,
+                upper,
+                slice(0, len(lower)),
+                indices,
+            )
+        ]
+    else:
+        keys = keys_below
+        pairs = list(_in_pieces(sets, slot[np.concatenate([own.ravel() for own in below])]))
     below_pairs, above_pairs = _indices(keys_below, keys_above), _indices(keys_above, keys)
     levels = [
         Level(
             slices[i],
             free[i],
-            by_level[i].below,
+            np.ascontiguousarray(slot[below[i].T]),
             slot[above[i]],
-            np.ascontiguousarray(below_pairs[i]),
+            np.ascontiguousarray(below_pairs[i].T),
             above_pairs[i],
         )
         for i in range(inner + 1)
     ]
-    return Layout(inner, size - inner, sets, levels, pairs)
+    return Layout(inner, size - inner, sets, levels, pairs, in_one_table)
+
+
+def _in_pieces(sets: Sets, lower: Sets) -> Iterator[Pairs]:
+    """Cuts all levels' pairs into pieces of about one length, between two sets U."""
+    widths = 1 << np.bitwise_count(sets).astype(np.int64)
+    starts = [0, *widths.cumsum().tolist()]
+    targets = np.linspace(0, len(lower), -(-len(lower) // _PAIRS_IN_A_PIECE) + 1)
+    for first, last in itertools.pairwise(np.unique(np.searchsorted(starts, targets)).tolist()):
+        blocks, cuts = [], np.flatnonzero(np.diff(widths[first:last], prepend=0, append=0)) + first
+        for a, b in itertools.pairwise(cuts.tolist()):
+            within = slice(starts[a] - starts[first], starts[b] - starts[first])
+            blocks.append(Block(slice(a, b), within, int(widths[a])))
+        own = slice(starts[first], starts[last])
+        yield Pairs(blocks, lower[own], np.arange(first, last).repeat(widths[first:last]), own, own)
 
 
 def _indices(wanted: list[Sets], among: list[Sets]) -> list[Sets]:

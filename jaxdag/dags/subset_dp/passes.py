@@ -1,7 +1,8 @@
 """Runs a kernel over all sets of outer nodes, size by size, with NumPy or with JAX."""
 
 import functools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -9,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from jaxdag._runtime import progress
-from jaxdag._runtime.hardware import Cost, Device
-from jaxdag._runtime.memory import reuse_freed_memory
+from jaxdag._runtime.hardware import Cost, Device, cores
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
-from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of, low_nodes
+from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of, pieces
 
-_HOST_CELLS = 2**20
 SHARE_FOR_BATCHES = 1 / 8  # of an accelerator's memory
 _BYTES_PER_CELL = 50  # of a compiled batch
 _SECONDS_PER_CELL = 8e-9  # of `work`, with NumPy on one core
@@ -31,7 +30,8 @@ def cost(layout: Layout, has_gradient: bool, table_bytes: float) -> Cost:
 
 def work(layout: Layout) -> int:
     """Returns what one pass reports as its progress."""
-    return sum(_cells(layout, layout.outer - row.bit_count()) for row in range(1 << layout.outer))
+    sizes = range(layout.outer + 1)
+    return sum(math.comb(layout.outer, free) * layout.cells(free) for free in sizes)
 
 
 def run(
@@ -50,7 +50,6 @@ def run(
     groups = list(enumerate(subsets.by_size(layout.outer)))[:: -1 if backwards else 1]
     if device.is_accelerator:
         return _run_compiled(kernel, layout, fixed, tables, groups, device)
-    reuse_freed_memory()
 
     def step(batch: Batch) -> Any:
         result = None
@@ -60,10 +59,13 @@ def run(
 
     for taken, rows in groups:
         free = layout.outer - taken
-        batches = list(_batches(layout, rows, free, max(_HOST_CELLS // _cells(layout, free), 1)))
+        # Each size waits for the last, so the cores should get equal shares of it.
+        count = -(-len(rows) // max(kernel.rows_per_batch(layout, tables), 1))
+        length = max(-(-len(rows) // rounded_up(count, cores())), layout.rows_in_cache(free))
+        batches = _batches(layout, rows, free, length)
         for batch, result in zip(batches, in_order(step, batches), strict=True):
             tables = kernel.store(tables, batch, result)
-            progress.advance(len(batch.rows) * _cells(layout, free))
+            progress.advance(len(batch.rows) * layout.cells(free))
     return tables
 
 
@@ -73,7 +75,7 @@ def compiled_shapes(layout: Layout, device: Device) -> list[tuple[int, int]]:
     cells = min(8 * device.cells, SHARE_FOR_BATCHES * device.memory / _BYTES_PER_CELL)
     for taken in range(layout.outer + 1):
         slots = layout.outer - min(taken // stride, 2) * stride
-        length = min(max(int(cells // _cells(layout, slots)), 1), 1 << layout.outer >> 2 or 1)
+        length = min(max(int(cells // layout.cells(slots)), 1), 1 << layout.outer >> 2 or 1)
         shapes.append((slots, length))
     return shapes
 
@@ -111,19 +113,14 @@ def _run_compiled(
             for stage in stages:
                 result = stage(fixed, tables, padded, result)
             tables = jax.block_until_ready(store(tables, padded, result))
-            progress.advance(len(batch.rows) * _cells(layout, free))
+            progress.advance(len(batch.rows) * layout.cells(free))
     return tables
 
 
-def _cells(layout: Layout, free: int) -> int:
-    """Counts the entries of the largest arrays that one set needs."""
-    return (3**layout.inner << (free - low_nodes(free))) // 2 + (2 << layout.inner << free)
-
-
-def _batches(layout: Layout, rows: subsets.Sets, free: int, length: int) -> Iterator[Batch]:
-    for some in np.array_split(rows, rounded_up(len(rows), length) // length):
-        nodes = subsets.members(some ^ ((1 << layout.outer) - 1), free)
-        yield Batch(some, nodes, np.ones_like(nodes))
+def _batches(layout: Layout, rows: subsets.Sets, free: int, length: int) -> list[Batch]:
+    nodes = subsets.members(~rows, free)
+    whole = Batch(rows, nodes, np.ones_like(nodes))
+    return [whole.at(some) for some in pieces(len(rows), length)]
 
 
 def _padded(layout: Layout, batch: Batch, slots: int, length: int) -> Batch:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxdag._numerics.extended import Array, ExtendedFloat, divisor
+from jaxdag._numerics.extended import Array, ExtendedFloat, scaled
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import table_index
 from jaxdag.dags.subset_dp.layout import Batch, Layout, Level, Pairs, low_nodes
@@ -19,9 +19,10 @@ def outer_indices(layout: Layout, batch: Batch) -> Array:
 
 
 def inner_indices(layout: Layout, batch: Batch, level: Level) -> Array:
-    """Returns the indices in the table of z, as `[free nodes, batch, sets of the level]`."""
-    sets = batch.rows[:, None] << layout.inner | layout.sets[level.slots]
-    return table_index(layout.size, level.free[:, None], sets)
+    """Returns the indices in the table of z, as `[free nodes, sets of the level, batch]`."""
+    # An inner node's bit lies below those of the row, so leaving it out halves the row's part.
+    first = table_index(layout.size, level.free, layout.sets[level.slots])
+    return first[..., None] + (batch.rows << layout.inner >> 1)
 
 
 def outer_sums(layout: Layout, batch: Batch, z: ExtendedFloat) -> ExtendedFloat:
@@ -37,14 +38,13 @@ def later_rows(xp: ModuleType, batch: Batch) -> Array:
 def inner_products(
     xp: ModuleType, layout: Layout, batch: Batch, z: ExtendedFloat
 ) -> Callable[[Level], ExtendedFloat]:
-    """For a level, multiplies -z_v(T) over v in U - T, as `[batch, supersets U, sets T]`."""
+    """For a level, multiplies -z_v(T) over v in U - T, as `[supersets U, sets T, batch]`."""
 
     def by_doubling(level: Level) -> ExtendedFloat:
         sums = z.at(inner_indices(layout, batch, level))
-        signed = ExtendedFloat(-sums.mantissa, sums.exponent)
-        return subsets.extended_products(xp, signed).map(lambda table: table.swapaxes(0, 1))
+        return subsets.extended_products(xp, ExtendedFloat(-sums.mantissa, sums.exponent))
 
-    if layout.pairs[0].indices is None:
+    if not layout.in_one_table:
         return by_doubling
 
     # Taking each product on its own is more arithmetic, but one short kernel serves all levels.
@@ -52,7 +52,7 @@ def inner_products(
     lower = np.concatenate(
         [np.resize(layout.sets[own.slots], own.above.size) for own in layout.levels]
     )
-    sets, added = batch.rows[:, None] << layout.inner | lower, xp.asarray(upper - lower)
+    sets, added = batch.rows << layout.inner | lower[:, None], xp.asarray(upper - lower)[:, None]
     products = ExtendedFloat(xp.ones(sets.shape), xp.zeros(sets.shape, np.int64))
     for node in range(layout.inner):
         sums, is_added = (
@@ -66,31 +66,31 @@ def inner_products(
     def of_level(level: Level) -> ExtendedFloat:
         first = sum(own.above.size for own in layout.levels if own.slots.start < level.slots.start)
         return products.map(
-            lambda all_: all_[:, first : first + level.above.size].reshape(-1, *level.above.shape)
+            lambda all_: all_[first : first + level.above.size].reshape(*level.above.shape, -1)
         )
 
     return of_level
 
 
-def escapes(xp: ModuleType, sums: ExtendedFloat, pairs: Pairs) -> Array:
-    """Returns 1 - z_v(T) / z_v(U), as `[free nodes, batch, sets U, subsets T]`."""
-    whole = sums.at((..., pairs.slots, None))
-    part = sums.map(lambda table: xp.take(table, pairs.below, axis=-1))
-    rest = whole.mantissa - part.in_unit(xp, whole.exponent)
-    rest /= divisor(xp, whole.mantissa)
+def compared(xp: ModuleType, sums: ExtendedFloat, pairs: Pairs) -> tuple[Array, Array]:
+    """Returns z_v(T) and z_v(U) in the latter's unit, as `[free nodes, batch, pairs]`.
+
+    Where z_v(U) is 0 it gives a positive divisor instead. NumPy's fastest mode is "wrap".
+    """
+    exponent = sums.exponent.take(pairs.lower, axis=-1, mode="wrap")
+    exponent -= sums.exponent.take(pairs.upper, axis=-1, mode="wrap")
+    part = scaled(
+        xp, sums.mantissa.take(pairs.lower, axis=-1, mode="wrap"), exponent, overwrite=True
+    )
+    del exponent
+    return part, xp.maximum(sums.mantissa, 0.5).take(pairs.upper, axis=-1, mode="wrap")
+
+
+def escapes(xp: ModuleType, part: Array, whole: Array) -> Array:
+    """Returns 1 - z_v(T) / z_v(U), to two roundings. It may overwrite `part`."""
+    rest = np.subtract(whole, part, out=part) if xp is np else whole - part
+    rest /= whole
     return rest
-
-
-def two_parts(values: Array, ceiling: Array) -> tuple[Array, Array]:
-    """Splits values into a part whose sums are exact up to `ceiling`, and a small remainder."""
-    shift = 4 * ceiling
-    coarse = values + shift
-    if not isinstance(coarse, np.ndarray):
-        from jax import lax
-
-        coarse = lax.optimization_barrier(coarse)  # or the compiler cancels the shift
-    coarse -= shift
-    return coarse, values - coarse
 
 
 def halves_of(free: int) -> tuple[int, int]:

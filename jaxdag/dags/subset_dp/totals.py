@@ -49,10 +49,8 @@ class Totals:
             if device.is_accelerator:
                 placement.require_room(f"the sums over {sums.size} nodes", needed)
             extras = [xp.zeros(entries), xp.zeros(shape)] if gradient else [None] * 2
-            z, g = (
-                sums.table.map(xp.asarray),
-                ExtendedFloat(xp.zeros(shape), xp.full(shape, ZERO_EXPONENT, np.int64)),
-            )
+            z = sums.table if xp is np else _on_device(xp, sums.table)
+            g = ExtendedFloat.zeros(shape, z.exponent.dtype, xp)
             tables = backward.BackwardState(g, *extras)
             tables = passes.run(backward, layout, z, tables, backwards=True, device=device)
             return cls(sums, layout, tables, z, device, tables.g.at((0, 0)).log())
@@ -70,10 +68,8 @@ class Totals:
     @property
     def error(self) -> float:
         """Bounds the relative error of the normalising constant, whatever the weights."""
-        inner, outer = self.layout.inner, self.layout.outer
-        steps = _inner_roundings(self.layout) + (1 << low_nodes(outer))
-        bound = ROUNDING * (steps * 3**inner + outer * 3**outer / 3 + 2**self.layout.size)
-        return 1.02 * bound + self.sums.error(self.log_scaled_total)
+        own = rounding_error(self.layout.inner, self.layout.outer)
+        return own + self.sums.error(self.log_scaled_total)
 
     def run_forward(self) -> forward.ForwardState:
         g = self.tables.g
@@ -116,7 +112,7 @@ class Totals:
         found = run_all([partial(of_node, node) for node in range(size)], small=size < 16)
 
         roundings = (
-            4 * _inner_roundings(layout) * 3**layout.inner
+            4 * _inner_roundings(layout.inner, layout.outer) * 3**layout.inner
             + (abs(closed) * (spread + 2)).sum()
             + outer_terms
         )
@@ -146,7 +142,8 @@ class Totals:
 def _arrays_on(device: Device) -> Iterator[ModuleType]:
     """Yields `numpy` for a CPU, without importing JAX, and `jax.numpy` for an accelerator."""
     if not device.is_accelerator:
-        yield np
+        with subsets.large_tables():
+            yield np
         return
     import jax.numpy as jnp
 
@@ -156,6 +153,19 @@ def _arrays_on(device: Device) -> Iterator[ModuleType]:
         yield jnp
 
 
-def _inner_roundings(layout: Layout) -> int:
+def _on_device(xp: ModuleType, table: ExtendedFloat) -> ExtendedFloat:
+    """The compiled kernels take int64 exponents."""
+    mantissa, exponent = table.map(xp.asarray)
+    return ExtendedFloat(mantissa, xp.where(mantissa > 0, exponent.astype(np.int64), ZERO_EXPONENT))
+
+
+def rounding_error(inner: int, outer: int) -> float:
+    """Bounds the relative error that the backward pass leaves in Z, as docs/dag-methods.md does."""
+    terms = (_inner_roundings(inner, outer) + (1 << low_nodes(outer))) * 3**inner
+    inputs = 2 * outer * 3**outer / 3 + (outer / 2 + 1) * 2**outer
+    return 1.02 * ROUNDING * (terms + inputs)
+
+
+def _inner_roundings(inner: int, outer: int) -> int:
     """Bounds the roundings of one term of a sum over inner nodes, matrix products aside."""
-    return 3 * layout.outer + (layout.outer - low_nodes(layout.outer)) + 2 * layout.inner + 4
+    return 3 * outer + (outer - low_nodes(outer)) + 2 * inner + 4
