@@ -1,5 +1,7 @@
 """The verb `sample`: DAGs, each with a probability in proportion to its weight."""
 
+import functools
+import inspect
 from typing import Any
 
 from jaxdag._checks import require_whole
@@ -10,10 +12,10 @@ from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import watched
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key
-from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Options, chosen, time_limit_of
+from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR, Method, Options, chosen, time_limit_of
 from jaxdag.dags.results import Dags
 from jaxdag.dags.scores import Scores
-from jaxdag.dags.sources import Source, checked
+from jaxdag.dags.sources import Source, Weights, checked
 
 
 def sample(
@@ -82,15 +84,21 @@ def kernel(source: Source, samples: int = 1, **options: Any) -> Kernel:
     if method == "gibbs":
         raise InputError("a kernel has only the exact methods; for the chain, use dags.sample")
     exact = "exact" if method == "auto" else method
-    on_host = as_kernel(Sampler(weights, method=exact, progress=False, **options), samples)
+
+    @functools.cache
+    def on_host() -> Kernel:
+        return as_kernel(Sampler(weights, method=exact, progress=False, **options), samples)
+
+    # Whether x64 is on shows only when the kernel is traced, so the host's tables wait until then.
     if method != "auto" or not isinstance(weights, Scores) or len(weights) > dense.MOST_NODES:
-        return on_host
+        return on_host()
+    inspect.signature(Sampler).bind(weights, **options)  # refuses unknown options at once
     logs = weights.to_dense()
     logs -= logs.max(axis=1, keepdims=True)  # in float64, which saves float32 its digits
 
     def draw_all(key: jax.Array) -> jax.Array:
         if len(logs) > dense.most_nodes():
-            return on_host(key)
+            return on_host()(key)
         keys = jax.random.split(key, samples)
         return jax.vmap(dense.draw, (0, None))(keys, dense.checked(logs))
 
@@ -122,16 +130,33 @@ class Sampler:
     ) -> None:
         options = Options(error, delta, key, checkpoint, max_memory)
         own = chosen(method, "sample", weights := checked(source), options)
-        self.labels, self._max_memory, self._progress = weights.labels, max_memory, progress
-        self._time_limit = time_limit_of(own, time_limit)
-        with watched("preparing", progress, self._time_limit):
-            self._prepared = own.sampler(weights)
+        self.labels = weights.labels
+        self._prepared = Prepared(own, weights, time_limit, max_memory, progress)
 
     def sample(self, samples: int = 1, *, key: Key = None) -> Dags:
         """Draws that many DAGs."""
         require_whole("samples", samples, 0)
-        size = len(self.labels)
-        needed = samples * size * (size / 8 + self._prepared.bytes_per_node)
+        return self._prepared.sample(samples, key)
+
+
+class Prepared:
+    """Sets up a method that has been chosen, and draws from it within the limits."""
+
+    def __init__(
+        self,
+        method: Method,
+        weights: Weights,
+        time_limit: float | None,
+        max_memory: float | None,
+        progress: bool | None,
+    ) -> None:
+        self._size, self._max_memory, self._progress = len(weights.labels), max_memory, progress
+        self._time_limit = time_limit_of(method, time_limit)
+        with watched("preparing", progress, self._time_limit):
+            self._sampler = method.sampler(weights)
+
+    def sample(self, samples: int, key: Key) -> Dags:
+        needed = samples * self._size * (self._size / 8 + self._sampler.bytes_per_node)
         require_memory(f"{samples:,} samples", needed, self._max_memory, "draw them in turns")
         with watched("sampling", self._progress, self._time_limit):
-            return self._prepared.sample(samples, key)
+            return self._sampler.sample(samples, key)

@@ -64,9 +64,15 @@ def test_no_dag_and_refusals():
         dags.log_count(np.zeros((3, 4)))
 
 
-def test_the_kernel_for_small_scores_has_no_callback():
-    program = jax.make_jaxpr(dags.kernel(dags.Scores.unit("abc"), 2))(jax.random.key(0))
-    assert "callback" not in str(program)
+def test_a_kernel_prepares_the_host_only_if_it_calls_back(monkeypatch):
+    def program(size):
+        return str(jax.make_jaxpr(dags.kernel(dags.Scores.unit(range(size)), 2))(jax.random.key(0)))
+
+    assert "callback" in program(9)
+    monkeypatch.delattr("jaxdag.dags.exact.ScoreSampler")
+    assert "callback" not in program(3)
+    with pytest.raises(TypeError, match="memory"):
+        dags.kernel(dags.Scores.unit("abc"), memory=1)
 
 
 def test_the_example_recovers_its_weights(capsys):

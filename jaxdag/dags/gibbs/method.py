@@ -25,6 +25,8 @@ class Gibbs:
     key: Key = None
     checkpoint: CheckpointPath = None
     max_memory: float | None = None
+    thinning: float = 1.0
+    """The updates between two samples, as a share of those that make them nearly independent."""
 
     default_time_limit = 600.0
 
@@ -66,5 +68,5 @@ class Gibbs:
     def _converged(self, replicas: "Replicas") -> "Posterior":
         from jaxdag.dags.gibbs.posterior import Posterior
 
-        (posterior := Posterior(replicas, self.error, self.delta)).converge()
+        (posterior := Posterior(replicas, self.error, self.delta, self.thinning)).converge()
         return posterior

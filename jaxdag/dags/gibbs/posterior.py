@@ -25,10 +25,11 @@ _EDGES_NAMED = 10
 class Posterior:
     """The replicas, with the estimates from their latest steps."""
 
-    def __init__(self, replicas: Replicas, error: float, delta: float) -> None:
+    def __init__(self, replicas: Replicas, error: float, delta: float, thinning: float) -> None:
+        self._thinning = thinning
         self.replicas, self._error, self._delta = replicas, error, delta
         self._agreement: Agreement | None = None
-        self._window_updates, self._calls, self._has_converged = 0, 0, False
+        self._window_updates, self._has_used_seed, self._has_converged = 0, False, False
 
     def converge(self) -> None:
         """Takes ever longer steps until the later ones agree within the error."""
@@ -102,15 +103,17 @@ class Posterior:
     def sample(self, samples: int, key: Key) -> Dags:
         """Goes on from the converged states, and takes a DAG of each replica at intervals.
 
-        The interval is the slowest edge's autocorrelation time. Each call starts afresh.
+        The interval is the slowest edge's autocorrelation time, and at least an update for each
+        node, times the thinning. Each call starts afresh.
         """
         assert self._agreement is not None
-        lists, seed = (
-            self.replicas.lists,
-            self.replicas.run.seed if key is None and self._is_first() else seed_of(key),
-        )
+        lists, is_first = self.replicas.lists, key is None and not self._has_used_seed
+        # The first samples take the run's seed, so that one number repeats the whole job.
+        seed = self.replicas.run.seed if is_first else seed_of(key)
+        self._has_used_seed |= is_first
         replicas = self.replicas.continued(Run.alone(), seed)
-        interval = math.ceil(max(self._agreement.inflation * self._window_updates, lists.size, 8))
+        independent = max(self._agreement.inflation * self._window_updates, lists.size, 8)
+        interval = math.ceil(self._thinning * independent)
         rounds = -(-samples // replicas.count)
 
         def plan(rng: np.random.Generator) -> Iterator[Phase]:
@@ -134,21 +137,15 @@ class Posterior:
             diagnostics=self.diagnostics,
         )
 
-    def _is_first(self) -> bool:
-        """The first samples take the run's seed, so that one number repeats the whole job."""
-        self._calls += 1
-        return self._calls == 1
-
     def _failure(self) -> str:
         if self._agreement is None:
             return "the time limit passed while the chain was still warming up"
         found = self.diagnostics
         named = [f"{parent} -> {child}" for parent, child in found.doubtful[:_EDGES_NAMED]]
         hidden = len(found.doubtful) - len(named)
-        edges = ", ".join(named) + f" and {hidden} more" * (hidden > 0)
+        edges = ", ".join(named) + (f" and {hidden} more" if hidden else "")
         return (
             f"the time limit passed before the replicas agreed within {self._error:g}; their "
             f"estimated error is {found.error:.2g}"
-            + f", and these edges are in doubt: {edges}"
-            * bool(named)
+            + (f", and these edges are in doubt: {edges}" if named else "")
         )

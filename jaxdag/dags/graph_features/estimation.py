@@ -1,6 +1,7 @@
 """The verb `features`, which chooses between exact sums and samples."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,17 +16,19 @@ from jaxdag._runtime.run import CheckpointPath
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.dags import methods
 from jaxdag.dags.exact import Exact
+from jaxdag.dags.gibbs.method import Gibbs
 from jaxdag.dags.graph_features import averages
 from jaxdag.dags.graph_features.averages import Indicator
 from jaxdag.dags.graph_features.results import Feature, Features
 from jaxdag.dags.methods import DEFAULT_DELTA, DEFAULT_ERROR
 from jaxdag.dags.results import Dags, Marginals
-from jaxdag.dags.sampling import Sampler
+from jaxdag.dags.sampling import Prepared
 from jaxdag.dags.scores import Scores
 from jaxdag.dags.sources import Source, checked
 from jaxdag.dags.symmetric.weights import Symmetric
 
 _PILOT, _PATIENCE = 4096, 4
+_THINNING = 0.25  # the replicas measure the error of an average, so its samples may be correlated
 _SHARE_FOR_SAMPLING = 0.99  # the rest of the error is for the samples' own rounding
 
 
@@ -82,45 +85,51 @@ def features(
             weights.model.data.targets if isinstance(weights, Scores) and weights.model else ()
         )
     indicator = Indicator(feature, weights.labels, targets)
-    options: dict[str, Any] = {
-        "method": method,
-        "error": error,
-        "delta": delta,
-        "key": seed_of(key),
-    }
-    options |= {"checkpoint": checkpoint, "time_limit": time_limit}
-    options |= {"max_memory": max_memory, "progress": progress}
+    options, own = methods.Options(error, delta, seed := seed_of(key), checkpoint, max_memory), None
     if feature == "adjacent" and method in methods.names("marginals"):
-        own = methods.chosen(method, "marginals", weights, methods.Options(max_memory=max_memory))
-        if isinstance(own, Exact):
-            with watched("summing", progress, time_limit):
-                return _adjacent(own.marginals(weights))
+        own = methods.chosen(method, "marginals", weights, options)
+    if isinstance(own, Exact):
+        with watched("summing", progress, time_limit):
+            return _adjacent(own.marginals(weights))
     with time_limited(time_limit):
-        if (
-            method in ("auto", "exact")
-            and isinstance(weights, Scores)
-            and averages.can_list(weights)
-        ):
+        may_list = method in ("auto", "exact")
+        if may_list and isinstance(weights, Scores) and averages.can_list(weights):
             with watched("features", progress):
                 return averages.over_all_dags(indicator, weights, not weights.is_pruned)
+
+        def average(drawn: Dags) -> Features:
+            with watched("features", progress):
+                return averages.over_samples(indicator, drawn, delta)
+
+        own = own or methods.chosen(method, "sample", weights, options)
         samples = averages.samples_needed(indicator.events, _SHARE_FOR_SAMPLING * error, delta)
-        sampler, rng = Sampler(weights, **options), np.random.default_rng(options["key"])
-        own = methods.chosen(method, "sample", weights, methods.Options(max_memory=max_memory))
-        is_exact = isinstance(own, Exact)
-        drawn = sampler.sample(samples if is_exact else min(samples, _PILOT), key=options["key"])
-        with watched("features", progress):
-            found = averages.over_samples(indicator, drawn, delta)
-        # A chain's samples are dear, so it draws only as many as its replicas show to be needed.
-        with with_partial(lambda: found):
-            while drawn.diagnostics and found.error > error and len(drawn) < _PATIENCE * samples:
-                kept = drawn.packed[: len(drawn) - len(drawn) % drawn.diagnostics.replicas]
-                growth = np.clip((found.error / error) ** 2 - 1, 0.25, 2)
-                more = sampler.sample(math.ceil(growth * len(drawn)), key=int(rng.integers(2**63)))
-                drawn = replace(drawn, packed=np.concatenate([kept, more.packed]))
-                with watched("features", progress):
-                    found = averages.over_samples(indicator, drawn, delta)
+        limits = time_limit, max_memory, progress
+        if isinstance(own, Gibbs):
+            chain = Prepared(replace(own, thinning=_THINNING), weights, *limits)
+            found = _from_chain(chain, average, samples, error, seed)
+        else:
+            found = average(Prepared(own, weights, *limits).sample(samples, seed))
     if found.error > error:
         note(f"the estimates are only within {found.error:.2g}, and not {error:g} as was asked")
+    return found
+
+
+def _from_chain(
+    chain: Prepared, average: Callable[[Dags], Features], independent: int, error: float, seed: int
+) -> Features:
+    """Draws only as many samples as the replicas show to be needed, since a chain's are dear.
+
+    `independent` samples would be enough for sure, and the chain gets a few times their updates.
+    """
+    drawn, rng = chain.sample(min(independent, _PILOT), seed), np.random.default_rng(seed)
+    found = average(drawn)
+    with with_partial(lambda: found):
+        while found.error > error and len(drawn) * _THINNING < _PATIENCE * independent:
+            assert drawn.diagnostics is not None
+            kept = drawn.packed[: len(drawn) - len(drawn) % drawn.diagnostics.replicas]
+            growth = np.clip((found.error / error) ** 2 - 1, 0.25, 2)
+            more = chain.sample(math.ceil(growth * len(drawn)), int(rng.integers(2**63)))
+            found = average(drawn := replace(drawn, packed=np.concatenate([kept, more.packed])))
     return found
 
 
