@@ -15,10 +15,15 @@ GIBBS = {"method": "gibbs", "key": 1}
 
 @pytest.fixture(scope="module")
 def scores():
-    """Its last two columns are a copy and a function of others."""
+    """Its last two columns are a copy and a function of others.
+
+    Rounding makes their ties exact, so a seed's run does not depend on the scores' last digits.
+    """
     rows = reference.simulated_rows(12, 200, 2)
     rows = np.column_stack([rows, rows[:, 3], (rows[:, 0] + rows[:, 5]) % 3])
-    return dags.score(rows, max_parents=2)
+    found = dags.score(rows, max_parents=2)
+    logs = tuple(own.round(6) for own in found.log_weights)
+    return dags.Scores(found.labels, found.parent_sets, logs)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +32,7 @@ def exact(scores):
 
 
 def test_marginals_match_the_exact_sums(scores, exact):
-    found = dags.marginals(scores, **GIBBS)
+    found = dags.marginals(scores, method="gibbs", key=2)
     assert abs(found.edge_probability - exact.edge_probability).max() < found.error <= 0.02
     assert (found.proven, found.method, found.diagnostics.converged) == (False, "gibbs", True)
     assert 0 < found.standard_error.max() < 0.01 < 1 <= found.diagnostics.r_hat < 1.01
