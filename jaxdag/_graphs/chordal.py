@@ -81,7 +81,7 @@ def search(neighbours: PackedNeighbours, start: int = 0) -> tuple[list[int], lis
                     break
             order.append(node)
             next_bucket[node], taken = 0, earlier[node]
-            colour = (taken | taken + 1) - taken  # the lowest bit that is free
+            colour = (taken | taken + 1) - taken  # `first_free_bit`, without the cost of a call
             top += 1
             if top == len(buckets):
                 buckets.append([])
@@ -92,6 +92,11 @@ def search(neighbours: PackedNeighbours, start: int = 0) -> tuple[list[int], lis
                     earlier[other] += colour
                     latest[other] = node
     return order, earlier, latest
+
+
+def first_free_bit(taken: int) -> int:
+    """Returns the colour that `search` gives a node with these earlier neighbours."""
+    return (taken | taken + 1) - taken
 
 
 def _sparse(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:

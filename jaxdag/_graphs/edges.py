@@ -1,6 +1,6 @@
 """Edges as arrays of node indices."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple, Self, TypeAlias
 
@@ -50,7 +50,7 @@ class PackedNeighbours(NamedTuple):
         return cls(flat.tolist(), [0, *ends.tolist()])
 
     @classmethod
-    def from_lists(cls, neighbours: Sequence[Sequence[int]]) -> Self:
+    def from_lists(cls, neighbours: Sequence[Collection[int]]) -> Self:
         return cls(list(chain.from_iterable(neighbours)), [0, *accumulate(map(len, neighbours))])
 
 

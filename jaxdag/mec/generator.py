@@ -65,14 +65,15 @@ class _Growing:
 
         A shortest path that avoids them has only nodes that are adjacent to all of them.
         """
-        seen, queue = {first}, [first]
+        sets = self._sets
+        unseen = set.intersection(*sorted(map(sets.__getitem__, common), key=len))
+        unseen.remove(first)
+        queue = [first]
         for node in queue:
-            for other in self._sets[node] - common - seen:
-                if other == second:
-                    return False
-                seen.add(other)
-                if common <= self._sets[other]:
-                    queue.append(other)
+            if second in sets[node]:
+                return False
+            queue += (new := sets[node] & unseen)
+            unseen -= new
         return True
 
     def _add(self, first: int, second: int) -> None:

@@ -47,6 +47,7 @@ def test_dense_components_are_sampled_within_the_stated_error(monkeypatch, known
     required = mec.sample(graph, key=1).edges()[-2:][:known]
     exact = mec.design(graph, 2, required=required)
     monkeypatch.setattr(components, "_MOST_STEPS", 1e4)
+    monkeypatch.setattr(components, "_STEPS_PER_NODE", 0)
     plan = mec.design(graph, 2, required=required, key=0)
     assert 0 < abs(plan.expected_oriented - exact.expected_oriented) < 2 < plan.error
     assert (plan.delta, plan.seed, exact.delta) == (0.05, 0, 0)

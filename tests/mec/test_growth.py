@@ -8,6 +8,7 @@ import pytest
 
 from jaxdag import mec
 from jaxdag._graphs import clique_forest
+from jaxdag.mec.experiments import components
 from tests.mec import reference
 
 
@@ -59,3 +60,8 @@ def test_a_clique_with_every_subset_as_a_separator():
     for edge in graph.undirected[::50]:
         share = mec.count(graph, required=[edge]).count / total
         assert shares.edge_probability[edge] == pytest.approx(share, rel=1e-15)
+
+
+def test_a_sparse_design_stays_exact_however_large(monkeypatch):
+    monkeypatch.setattr(components, "_MOST_STEPS", 0)
+    assert mec.design(mec.random_chordal(200, 500, key=0)).delta == 0

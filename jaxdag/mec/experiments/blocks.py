@@ -6,16 +6,20 @@ One node of the component gets exactly these parents, and the rest splits into s
 are oriented independently.
 """
 
+import decimal
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from jaxdag._graphs.chordal import search
-from jaxdag._graphs.edges import PackedNeighbours
-from jaxdag._graphs.graphs import members
+from jaxdag._graphs.edges import pairs_of
 from jaxdag._runtime import progress
+
+# Exact counts would be as long as the graph is large. No float64 can show this rounding.
+_COUNTS = decimal.Context(prec=38, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
+
+_Key = tuple[frozenset[int], tuple[int, ...]]
 
 
 class TooManyBlocks(Exception):
@@ -31,98 +35,99 @@ class Choice(NamedTuple):
 
 class Block(NamedTuple):
     parents: int
-    """The clique, as a bitset."""
+    """The clique, as a bitmask of the colours of its nodes."""
     choices: list[Choice]
 
 
-def fewest_steps(neighbours: Sequence[Sequence[int]]) -> int:
-    """Forecasts the exact sums, which visit each clique with a last node and a subset."""
-    counts = map(int.bit_count, search(PackedNeighbours.from_lists(neighbours))[1])
-    return sum((count + 1) * 3**count for count in counts) // 2
-
-
 def exact_blocks(
-    adjacent: Sequence[int], required: Sequence[int], most_steps: float
+    adjacent: Sequence[Set[int]],
+    required: Sequence[Set[int]],
+    colours: Sequence[int],
+    most_steps: float,
 ) -> list[Block]:
     """Returns all blocks of a connected graph, with the whole graph first.
 
-    Each node has a bitset of neighbours, and one of required parents. A block is identified by its
-    parents and by the nodes that are adjacent to all of them.
+    Each node has neighbours, required parents, and one bit that none of its neighbours has. A block
+    is identified by its parents and by the nodes that are adjacent to all of them.
     """
-    keys = [(0, (1 << len(adjacent)) - 1)]
+    keys: list[_Key] = [(frozenset(), tuple(range(len(adjacent))))]
     index, steps = {keys[0]: 0}, 0
-    options: list[list[tuple[int, list[int]]]] = []
+    options: list[dict[int, list[int]]] = []
     for parents, firsts in keys:
-        options.append(own := [])  # type: ignore[var-annotated]
-        for node in members(firsts):
-            if required[node] & ~parents:
-                continue
-            own.append((node, children := []))  # type: ignore[var-annotated]
+        options.append({node: [] for node in firsts if required[node] <= parents})
+        for node, children in options[-1].items():
             for key in _split(adjacent, parents, node):
                 children.append(index.setdefault(key, len(keys)))
                 if children[-1] == len(keys):
                     keys.append(key)
-            steps += adjacent[node].bit_count()
+            steps += len(adjacent[node])
             if steps > most_steps:
                 raise TooManyBlocks
             progress.advance(2)
 
-    counts, blocks = [0] * len(keys), [Block(0, [])] * len(keys)
-    for block in children_first([[children for _, children in own] for own in options]):
-        ways = [math.prod(counts[child] for child in children) for _, children in options[block]]
-        counts[block] = total = sum(ways)
-        choices = zip(options[block], ways, strict=True)
-        blocks[block] = Block(
-            keys[block][0], [Choice(v, w / total, c) for (v, c), w in choices if w]
-        )
+    one = decimal.Decimal(1)
+    counts, blocks = [one] * len(keys), [Block(0, [])] * len(keys)
+    with decimal.localcontext(_COUNTS):
+        for block in children_first([own.values() for own in options]):
+            own = options[block]
+            ways = [math.prod(map(counts.__getitem__, left), start=one) for left in own.values()]
+            counts[block] = total = sum(ways, decimal.Decimal(0))
+            blocks[block] = Block(
+                sum(colours[parent] for parent in keys[block][0]),
+                [
+                    Choice(node, float(share / total), children)
+                    for (node, children), share in zip(own.items(), ways, strict=True)
+                    if share
+                ],
+            )
     return blocks
 
 
-def sampled_blocks(size: int, samples: Sequence[NDArray]) -> list[Block]:
+def sampled_blocks(colours: Sequence[int], samples: Iterable[NDArray]) -> list[Block]:
     """Returns blocks that stand for the empirical distribution of some orientations.
 
     In the Hasse tree, a node hangs under its last parent.
     """
-    blocks = [Block(0, [])]
+    blocks, roots = [Block(0, [])], []
     for edges in samples:
-        parents: list[list[int]] = [[] for _ in range(size)]
-        children: list[list[int]] = [[] for _ in range(size)]
-        for tail, head in edges.T.tolist():
-            parents[head].append(tail)
-        bits = [sum(1 << parent for parent in own) for own in parents]
+        parents: list[set[int]] = [set() for _ in colours]
+        children: list[list[int]] = [[] for _ in colours]
+        for tail, head in pairs_of(edges):
+            parents[head].add(tail)
         for node, own in enumerate(parents):
-            if own:
-                last = next(parent for parent in own if bits[node] & ~bits[parent] == 1 << parent)
-                children[last].append(len(blocks))
-                blocks.append(Block(bits[node], [Choice(node, 1.0, children[node])]))
-            else:
-                blocks[0].choices.append(Choice(node, 1 / len(samples), children[node]))
+            if not own:
+                roots.append((node, children[node]))
+                continue
+            last, clique = min(own), 0
+            for parent in own:
+                clique |= colours[parent]
+                if last in parents[parent]:
+                    last = parent
+            children[last].append(len(blocks))
+            blocks.append(Block(clique, [Choice(node, 1.0, children[node])]))
         progress.advance()
+    blocks[0].choices.extend(Choice(node, 1 / len(roots), below) for node, below in roots)
     return blocks
 
 
-def _split(adjacent: Sequence[int], parents: int, node: int) -> Iterator[tuple[int, int]]:
+def _split(adjacent: Sequence[Set[int]], parents: frozenset[int], node: int) -> Iterator[_Key]:
     """Yields the blocks that are left once the node has these parents.
 
     The graph is chordal, so two of its children that are connected at all without it and its
     parents are connected through its other children.
     """
-    left = adjacent[node] & ~parents
+    left = set(adjacent[node] - parents)
     while left:
-        component = new = left & -left
-        around = 0
-        while new:
-            for child in members(new):
-                around |= adjacent[child]
-            new = around & left & ~component
-            component |= new
-        left ^= component
-        for parent in members(kept := around & parents):
-            component &= adjacent[parent]
-        yield kept | 1 << node, component
+        component, kept = [left.pop()], {node}
+        for child in component:
+            if new := adjacent[child] & left:
+                left -= new
+                component += new
+            kept |= adjacent[child] & parents
+        yield frozenset(kept), tuple(sorted([own for own in component if kept <= adjacent[own]]))
 
 
-def children_first(children: Sequence[Sequence[Sequence[int]]]) -> list[int]:
+def children_first(children: Sequence[Iterable[Sequence[int]]]) -> list[int]:
     """Sorts the blocks that block 0 reaches, given the children of each of their choices."""
     order, is_seen, pending = [], [False] * len(children), [0]
     while pending:

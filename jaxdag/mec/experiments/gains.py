@@ -34,13 +34,14 @@ class BlockGains:
     """
 
     def __init__(self, blocks: list[Block], required: Sequence[int], most_steps: float) -> None:
-        """The edges from `required` parents are known already, so they are no gain."""
+        """`required` has the colours of each node's known parents, whose edges are no gain."""
         self._size, self._states, steps = len(required), len(blocks), 0
         # A block's own index stands for the state in which all its parents are known.
         states = [{block.parents: index} for index, block in enumerate(blocks)]
         self._levels = []
         for level in _by_height(blocks):
-            choices, owners, observed, targeted = [], [], [], []  # type: ignore[var-annotated]
+            choices: list[tuple[int, int, float, int]] = []
+            owners, observed, targeted = [], [], []
             for block in level:
                 parents, own = blocks[block]
                 for known, state in states[block].items():

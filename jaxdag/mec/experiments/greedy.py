@@ -9,10 +9,11 @@ import numpy as np
 
 from jaxdag._checks import require_whole
 from jaxdag._errors import InputError, with_partial
+from jaxdag._graphs import graphs
 from jaxdag._runtime.progress import expect, watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag.mec.classes import EquivalenceClass
-from jaxdag.mec.experiments.components import Component, Subgraph, connected_nodes
+from jaxdag.mec.experiments.components import Component, Subgraph
 from jaxdag.mec.graph import GraphLike
 
 _DELTA = 0.05
@@ -72,7 +73,8 @@ def design(
         if not labels:
             raise InputError("the graph has no nodes to intervene on")
         undirected, rng = sum(map(len, closure.undirected)) // 2, np.random.default_rng(seed)
-        groups = [Subgraph.of(closure, nodes, max_memory) for nodes in connected_nodes(closure)]
+        connected = graphs.components(list(map(list, closure.undirected)))
+        groups = [Subgraph.of(closure, nodes, max_memory) for nodes in connected if len(nodes) > 1]
         expect(2 * sum(part.steps for part in groups))
         gains, spread = np.zeros(len(labels)), 0.0
         owner: dict[int, Component] = {}
