@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from jaxdag._errors import InputError
 from jaxdag._graphs.labels import as_pair, in_fixed_order
 
-_FEWEST_FOR_ARRAYS = 200
-_MARSHALLED_PAIR = np.dtype("<u4, <u2, <i4, u1, <i4")
+_FEWEST_FOR_ARRAYS = 200  # fewer pairs are read faster by a dict
 
 
 class Arcs(NamedTuple):
@@ -27,7 +26,8 @@ class Arcs(NamedTuple):
 
     @classmethod
     def from_edges(cls, edges: Iterable[Any], labels: Iterable[Hashable] = ()) -> Self:
-        pairs, known = list(in_fixed_order(edges)), dict.fromkeys(in_fixed_order(labels))
+        pairs = edges if type(edges) is list else list(in_fixed_order(edges))
+        known = dict.fromkeys(in_fixed_order(labels))
         if not known and (numbers := _pairs_of_ints(pairs)) is not None:
             return cls.from_numbers(numbers)
         index = defaultdict(count(len(known)).__next__, zip(known, count(), strict=False))
@@ -42,8 +42,8 @@ class Arcs(NamedTuple):
     @classmethod
     def from_numbers(cls, pairs: NDArray[np.integer]) -> Self:
         """Takes integer labels of shape `[edges, 2]`, and lists them in order of appearance."""
-        if pairs.min() >= 0 and pairs.max() < 4 * pairs.size:
-            labels, codes = np.arange(int(pairs.max()) + 1), pairs.astype(np.intp)
+        if pairs.min() >= 0 and (most := int(pairs.max())) < 4 * pairs.size:
+            labels, codes = np.arange(most + 1), pairs.astype(np.intp, copy=False)
         else:
             labels, codes = np.unique(pairs, return_inverse=True)
         used = in_order_of_appearance(codes.ravel(), len(labels))
@@ -115,6 +115,7 @@ class Arcs(NamedTuple):
                 raise InputError(f"{rule}, got {values[cell]:g} in {where}")
 
         refuse(~np.isfinite(values), "a matrix holds only numbers")
+        # Small whole numbers in mirrored cells are the marks of edges. Anything else is a weight.
         are_codes = np.isin(values, [-1, *range(1, 7)]).all() and is_mutual.any()
         if not (are_marks or (are_codes and (is_mutual.all() or (values == -1).any()))):
             refuse(
@@ -129,9 +130,8 @@ class Arcs(NamedTuple):
             )
             return cls(known, rows, columns)
         refuse(~is_mutual, "causal-learn's -1 and 1 must come in pairs")
-        for cell in np.flatnonzero((abs(values) != 1) | (values == 1) & (values[opposite] == 1))[
-            :1
-        ]:
+        is_no_edge = (abs(values) != 1) | (values == 1) & (values[opposite] == 1)
+        for cell in np.flatnonzero(is_no_edge)[:1]:
             first, second = known[rows[cell]], known[columns[cell]]
             ends = values[cell], values[opposite[cell]]
             if 2 in ends and (are_marks or (values == -1).any()):
@@ -167,7 +167,7 @@ def in_order_of_appearance(codes: NDArray[np.integer], size: int) -> NDArray[np.
     return codes[np.sort(first[first < len(codes)])]
 
 
-def _pairs_of_ints(pairs: list[Any]) -> NDArray[np.int32] | None:
+def _pairs_of_ints(pairs: list[Any]) -> NDArray[np.intp] | None:
     """Returns an array `[edges, 2]` if all are tuples, or all lists, of two plain 32-bit ints.
 
     Version 2 of `marshal` writes each such pair in 15 bytes: a type tag and the length, and then a
@@ -180,15 +180,14 @@ def _pairs_of_ints(pairs: list[Any]) -> NDArray[np.int32] | None:
         written = marshal.dumps(pairs, 2)
     except ValueError:  # it cannot write some label's type
         return None
-    header = 5
-    if len(written) != header + 15 * len(pairs):
+    records, model = written[5:], marshal.dumps(first, 2)  # the outer list's tag and length go
+    if len(records) != 15 * len(pairs) or any(
+        records[tag::15] != model[tag : tag + 1] * len(pairs) for tag in (0, 1, 5, 10)
+    ):
         return None
-    # A pair's first six bytes and its eleventh are the same in all of them.
-    fields = np.frombuffer(written, _MARSHALLED_PAIR, offset=header)
-    model = np.frombuffer(marshal.dumps(type(first)((0, 0)), 2), fields.dtype)
-    if any((fields[name] != model[name]).any() for name in ("f0", "f1", "f3")):
-        return None
-    return np.stack([fields["f2"], fields["f4"]], axis=1)
+    numbers = np.empty((len(pairs), 2), np.intp)
+    numbers[:, 0], numbers[:, 1] = np.ndarray((2, len(pairs)), "<i4", records, 6, (5, 15))
+    return numbers
 
 
 def bidirected(first: object, second: object) -> InputError:

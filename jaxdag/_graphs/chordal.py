@@ -100,7 +100,7 @@ def first_free_bit(taken: int) -> int:
 
 
 def _sparse(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:
-    """Returns the search's result, and the nodes whose earlier neighbours may be no clique."""
+    """Returns the search's result, and the nodes whose earlier neighbours are no clique."""
     order, masks, _ = search(PackedNeighbours.from_edges(size, edges))
     nodes = np.fromiter(order, np.intp, size)
     positions = _inverse(nodes).take(edges)
@@ -123,6 +123,7 @@ def _sparse(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:
 
 
 def _dense(size: int, edges: EdgeArray) -> tuple[Elimination, Sequence[int]]:
+    """Does the same as `_sparse` on a matrix, with one step of NumPy for each node."""
     matrix = np.zeros((size, size), np.int16)
     first, second = edges.astype(np.intp)
     matrix.ravel()[first * size + second] = matrix.ravel()[second * size + first] = 1

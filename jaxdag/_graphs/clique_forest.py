@@ -75,6 +75,8 @@ class CliqueForest:
         self._masks: list[int] = np.concatenate([masks, masks[firsts]]).tolist()
         """The nodes of the separator of each part's subproblem, as in `Elimination.earlier`."""
         self._children: list[int] = children.tolist()
+        # Clique c has the separators from bound c to the next, and separator s has the `_children`
+        # from bound s + 1 to the next. Only `below` makes a list for each part, which is slow.
         self._bounds: list[int] = np.concatenate(
             [
                 np.bincount(above[cliques:] + 1, minlength=cliques + 1).cumsum() + cliques,
@@ -97,6 +99,7 @@ class CliqueForest:
         return map(range, self.roots, [*self.roots[1:], self.cliques])
 
     def subproblem(self, part: int) -> Subproblem:
+        """Returns the subproblem that the part stands for. A root's is its component."""
         top = self.above[part]
         return Subproblem(top, part) if part < self.cliques else Subproblem(part, top)
 

@@ -22,13 +22,13 @@ def adjacency(size: int, edges: Iterable[Sequence[int]]) -> list[list[int]]:
 
 
 def edge_array(successors: Adjacency) -> NDArray[np.intp]:
-    """`[edges, 2]`."""
+    """Returns the edges as an array `[edges, 2]`."""
     edges = [(tail, head) for tail, heads in enumerate(successors) for head in heads]
     return np.array(edges, np.intp).reshape(-1, 2)
 
 
 def reverse(successors: Adjacency) -> list[list[int]]:
-    """The predecessors of each node, in increasing order."""
+    """Returns the predecessors of each node, in increasing order."""
     predecessors: list[list[int]] = [[] for _ in successors]
     for node, heads in enumerate(successors):
         for head in heads:
@@ -37,12 +37,12 @@ def reverse(successors: Adjacency) -> list[list[int]]:
 
 
 def undirected(successors: Adjacency) -> list[list[int]]:
-    """The neighbours of each node on either side."""
+    """Returns the neighbours of each node on either side."""
     return [[*tails, *heads] for tails, heads in zip(reverse(successors), successors, strict=True)]
 
 
 def topological_order(successors: Adjacency, labels: Sequence[Hashable]) -> list[int]:
-    """The nodes with every edge pointing forwards. A `CycleError` names a cycle by its labels."""
+    """Sorts the nodes so that all edges point forwards, or raises a `CycleError` with labels."""
     waiting = [0] * len(successors)
     for heads in successors:
         for head in heads:
@@ -71,7 +71,7 @@ def _cycle_among(waiting: Sequence[int], predecessors: Adjacency) -> list[int]:
 
 
 def restrict(successors: Adjacency, nodes: Sequence[int]) -> list[list[int]]:
-    """The subgraph on `nodes`, numbered by their index in that list."""
+    """Returns the subgraph on `nodes`, numbered by their index in that list."""
     index_of = {node: index for index, node in enumerate(nodes)}
     return [
         sorted(index_of[head] for head in successors[node] if head in index_of) for node in nodes
@@ -79,7 +79,7 @@ def restrict(successors: Adjacency, nodes: Sequence[int]) -> list[list[int]]:
 
 
 def spanning_edges(size: int, edges: Iterable[Sequence[int]]) -> list[tuple[int, int]]:
-    """The edges that close no cycle with earlier ones, directions aside."""
+    """Returns the edges that close no cycle with earlier ones, directions aside."""
     leader = list(range(size))
 
     def find(node: int) -> int:
@@ -97,7 +97,7 @@ def spanning_edges(size: int, edges: Iterable[Sequence[int]]) -> list[tuple[int,
 
 
 def components(successors: Adjacency) -> list[list[int]]:
-    """The weakly connected components, each in increasing order."""
+    """Returns the weakly connected components, each in increasing order."""
     neighbours = undirected(successors)
     seen = [False] * len(successors)
     found = []
@@ -115,7 +115,7 @@ def components(successors: Adjacency) -> list[list[int]]:
 
 
 def depths(successors: Adjacency) -> list[int]:
-    """The edges on the longest path into each node. Edges must point forwards."""
+    """Counts the edges on the longest path into each node. Edges must point forwards."""
     depth = [0] * len(successors)
     for node, heads in enumerate(successors):
         for head in heads:
@@ -124,7 +124,7 @@ def depths(successors: Adjacency) -> list[int]:
 
 
 def independent_sets(successors: Adjacency) -> list[list[int]]:
-    """A partition into few sets with no edge inside, two if the graph is bipartite."""
+    """Splits the nodes into few sets with no edge inside, two if the graph is bipartite."""
     neighbours = undirected(successors)
     colour: dict[int, int] = {}
     for start in range(len(successors)):
@@ -138,7 +138,7 @@ def independent_sets(successors: Adjacency) -> list[list[int]]:
 
 
 def group(nodes: Iterable[int], keys: Iterable[Hashable]) -> list[list[int]]:
-    """The nodes that share a key, in order of first appearance."""
+    """Groups the nodes that share a key, in order of first appearance."""
     groups: dict[Hashable, list[int]] = {}
     for node, key in zip(nodes, keys, strict=True):
         groups.setdefault(key, []).append(node)
@@ -150,7 +150,7 @@ def bitset(nodes: Iterable[int]) -> int:
 
 
 def members(bits: int) -> Iterator[int]:
-    """The set bits of an int, lowest first."""
+    """Yields the set bits of an int, lowest first."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1

@@ -1,4 +1,4 @@
-"""The graphs that programs hold: those of other libraries, data frames, arrays, dicts and lists."""
+"""Reads the graphs of other libraries, and data frames, arrays, dicts and lists."""
 
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
@@ -39,7 +39,7 @@ def as_arcs(source: Any) -> Arcs:
             f"expected a poset, a graph, edges or a matrix, got {source!r:.80}; "
             "for a file, use jaxdag.io.read_poset or jaxdag.io.read_graph"
         )
-    return _from_rows(list(in_fixed_order(source)))
+    return _from_rows(source if type(source) is list else list(in_fixed_order(source)))
 
 
 def is_learned(source: Any) -> bool:
@@ -93,7 +93,7 @@ def _from_rows(rows: list[Any]) -> Arcs:
     if not _is_matrix(rows):
         arcs = Arcs.from_edges(rows)
         has_floats = any(issubclass(kind, float) for kind in set(map(type, arcs.labels)))
-        if has_floats and any(isinstance(x, float) and x != x for x in arcs.labels):
+        if has_floats and any(isinstance(label, float) and label != label for label in arcs.labels):
             raise InputError("NaN is no label; pass a data frame, in which it is a missing cell")
         return arcs
     matrix = Arcs.from_matrix(rows)

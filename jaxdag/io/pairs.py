@@ -1,4 +1,4 @@
-"""From the two columns of a sheet that hold the ends of edges to a graph."""
+"""Makes a graph of the two columns of a sheet that hold the ends of its edges."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _WHOLE, _WHOLE_FLOAT = re.compile(r"-?[0-9]+"), re.compile(r"-?[0-9]+[.,]0")
 
 @dataclass(frozen=True)
 class Pairs:
-    """A row with one end names an element."""
+    """The rows of an edge list. A row with only one end names an element."""
 
     sheet: Sheet
     ends: Codes

@@ -12,6 +12,7 @@ from jaxdag._graphs import graphs
 from jaxdag._graphs.chordal import ChordlessCycle, Elimination, eliminate
 from jaxdag._graphs.clique_forest import CliqueForest
 from jaxdag._graphs.edges import pairs_of
+from jaxdag._runtime.memory import reuse_freed_memory
 from jaxdag.mec.compelled import essential_of_dag
 from jaxdag.mec.extension import Obstacle, extend
 from jaxdag.mec.graph import Graph, GraphLike, as_graph
@@ -44,6 +45,7 @@ class EquivalenceClass:
         targets: Any = (),
     ) -> Self:
         """Takes the arguments of `count`."""
+        reuse_freed_memory()
         graph = as_graph(source)
         wanted = known_directions(graph, required, forbidden, tiers)
         experiments = cut_edges(graph, targets)

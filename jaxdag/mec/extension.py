@@ -63,11 +63,9 @@ def _contradiction(state: MeekClosure, given: int, labels: tuple) -> str | None:
 
 def _explain(graph: Graph, stuck: list[int]) -> str:
     state, labels = MeekClosure(graph), graph.labels
+    edges = graph.undirected_indices
     try:
-        eliminate(
-            len(graph),
-            graph.undirected_indices[:, np.isin(graph.undirected_indices, stuck).all(axis=0)],
-        )
+        eliminate(len(graph), edges[:, np.isin(edges, stuck).all(axis=0)])
     except ChordlessCycle as cycle:
         nodes = set(cycle.nodes)
         if all(len(state.adjacent[node] & nodes) == 2 for node in nodes):

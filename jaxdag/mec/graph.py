@@ -47,10 +47,11 @@ class Graph:
         partially_directed: bool = False,
     ) -> Self:
         """Builds a graph from pairs of labels. `labels` adds nodes that may be in no edge."""
-        both = list(edges_of(undirected))
-        edges = [*edges_of(directed), *both, *(edge[::-1] for edge in both)]
-        arcs = Arcs.from_edges(edges, labels)
-        return cls.from_arcs(arcs._replace(is_partially_directed=partially_directed))
+        one_way = list(edges_of(directed))
+        arcs = Arcs.from_edges([*one_way, *edges_of(undirected)], labels)
+        tails = np.concatenate([arcs.tails, arcs.heads[len(one_way) :]])
+        heads = np.concatenate([arcs.heads, arcs.tails[len(one_way) :]])
+        return cls.from_arcs(Arcs(arcs.labels, tails, heads, partially_directed))
 
     @classmethod
     def from_matrix(
@@ -74,7 +75,8 @@ class Graph:
         tails, heads = arcs.tails.astype(kind, copy=False), arcs.heads.astype(kind, copy=False)
         if (tails == heads).any():
             raise CycleError([arcs.labels[tails[(tails == heads).argmax()]]])
-        # Sorting brings the two directions of a pair together.
+        # A key has the lower end, the higher end, and last a bit for the direction. So sorting
+        # brings the two directions of a pair together.
         keys = np.minimum(tails, heads) << bits + 1
         keys |= np.maximum(tails, heads) << 1
         keys |= tails > heads
@@ -87,11 +89,11 @@ class Graph:
 
         if not len(keys) % 2 and (keys[0::2] ^ keys[1::2] == 1).all():
             return cls(arcs.labels, ends(keys[:0]), ends(keys[0::2]), arcs.is_partially_directed)
-        opens = np.append(keys[:-1] ^ keys[1:] == 1, False)
-        single = keys[~(opens | np.roll(opens, 1))]
+        is_undirected = np.append(keys[:-1] ^ keys[1:] == 1, False)
+        single = keys[~(is_undirected | np.roll(is_undirected, 1))]
         directed = ends(single)
         directed = np.where(single & 1, directed[::-1], directed)
-        return cls(arcs.labels, directed, ends(keys[opens]), arcs.is_partially_directed)
+        return cls(arcs.labels, directed, ends(keys[is_undirected]), arcs.is_partially_directed)
 
     @property
     def directed(self) -> tuple[Edge, ...]:

@@ -32,10 +32,10 @@ def member_edges(members: EquivalenceClass) -> Iterator[EdgeArray]:
     """
     if members.obstacle is not None:
         return
-    state, edges = members.closure(), list(pairs_of(members.essential.undirected_indices))
-    ends = np.hstack(
-        [members.essential.directed_indices, members.essential.undirected_indices]
-    )  # every member is written into this array
+    state, graph = members.closure(), members.essential
+    edges = list(pairs_of(graph.undirected_indices))
+    # Every member is written into this one array.
+    ends = np.hstack([graph.directed_indices, graph.undirected_indices])
     untried, start, known = [], 0, 0
     while True:
         for edge in range(start, len(edges)):

@@ -15,14 +15,8 @@ class MeekClosure:
 
     def __init__(self, graph: Graph) -> None:
         self._labels = graph.labels
-        self.adjacent = list(
-            map(
-                set,
-                neighbours_of(
-                    len(graph), np.hstack([graph.directed_indices, graph.undirected_indices])
-                ),
-            )
-        )
+        skeleton = np.hstack([graph.directed_indices, graph.undirected_indices])
+        self.adjacent = list(map(set, neighbours_of(len(graph), skeleton)))
         self.undirected = list(map(set, neighbours_of(len(graph), graph.undirected_indices)))
         self.parents: list[set[int]] = [set() for _ in graph.labels]
         self.children: list[set[int]] = [set() for _ in graph.labels]
@@ -67,12 +61,9 @@ class MeekClosure:
         self.trail.append((tail, head))
 
     def _implied(self, a: int, b: int) -> Iterator[tuple[int, int]]:
-        adjacent, edges, parents, children = (
-            self.adjacent,
-            self.undirected,
-            self.parents,
-            self.children,
-        )
+        """Yields the directions that follow from the new edge a -> b, by the rule's number."""
+        adjacent, edges = self.adjacent, self.undirected
+        parents, children = self.parents, self.children
         # 1: no new v-structure at b.
         yield from ((b, c) for c in edges[b] - adjacent[a])
         # 2: no cycle.

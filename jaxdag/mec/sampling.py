@@ -8,7 +8,7 @@ from jaxdag._checks import require_whole
 from jaxdag._errors import with_partial
 from jaxdag._runtime.callbacks import Kernel, as_kernel
 from jaxdag._runtime.deadline import time_limited
-from jaxdag._runtime.memory import require_memory, reuse_freed_memory
+from jaxdag._runtime.memory import require_memory
 from jaxdag._runtime.progress import advance, expect_items, tick, watched
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag._runtime.workers import in_order
@@ -102,7 +102,6 @@ class Sampler:
         length = 8 * max(_CELLS_PER_CHUNK // 8 // len(members.forest.elimination.order), 1)
         sizes = [int(min(length, samples - first)) for first in range(0, samples, length)]
         chunks = list(zip(sizes, np.random.default_rng(seed).spawn(len(sizes)), strict=True))
-        reuse_freed_memory()
         with (
             watched("sampling", self._progress, self._time_limit),
             with_partial(lambda: result(done)),

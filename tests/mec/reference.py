@@ -28,9 +28,12 @@ def skeleton_of(edges):
 def classes(size):
     """From a skeleton and its v-structures to the DAGs, as sets of edges."""
     found = defaultdict(list)
-    for matrix in adjacency(all_dags(size)):
-        edges = frozenset(map(tuple, np.argwhere(matrix).tolist()))
-        found[skeleton_of(edges), v_structures(edges, skeleton_of(edges))].append(edges)
+    cells = list(itertools.product(range(size), repeat=2))
+    matrices = adjacency(all_dags(size))
+    for row in matrices.reshape(len(matrices), -1).tolist():
+        edges = frozenset(itertools.compress(cells, row))
+        skeleton = skeleton_of(edges)
+        found[skeleton, v_structures(edges, skeleton)].append(edges)
     return dict(found)
 
 
@@ -83,9 +86,9 @@ def chordal_graphs(most):
 
 
 def band(size, width):
-    return mec.Graph.from_edges(
-        undirected=[(a, a + step) for step in range(1, width + 1) for a in range(size - step)]
-    )
+    steps = range(1, width + 1)
+    pairs = np.vstack([np.arange(size - step)[:, None] + [0, step] for step in steps])
+    return mec.as_graph(np.vstack([pairs, pairs[:, ::-1]]))
 
 
 def crowded_clique(size, separators):

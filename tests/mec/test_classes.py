@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 import random
@@ -17,12 +18,14 @@ PATH = mec.Graph.from_edges(undirected=[("a", "b"), ("b", "c")])
 
 
 def assert_stands_for(graph, expected, required=()):
-    assert mec.count(graph, required=required).count == len(expected)
+    result = mec.count(graph, required=required)
+    assert result.count == len(expected)
     listed = list(map(frozenset, mec.iterate(graph, required=required)))
     assert (len(listed), set(listed)) == (len(expected), set(expected))
     if expected:
         found = mec.marginals(graph, required=required).edge_probability
         assert abs(found - reference.edge_shares(len(graph), expected)).max() < 1e-13
+    return result
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 5])
@@ -53,22 +56,27 @@ def partially_directed(size, marks):
     return mec.Graph.from_edges(edges, labels=range(size))
 
 
+@functools.cache
+def is_acyclic(edges):
+    return nx.is_directed_acyclic_graph(nx.DiGraph(edges))
+
+
 def assert_classified(graph):
-    if not nx.is_directed_acyclic_graph(nx.DiGraph(graph.directed)):
+    if not is_acyclic(graph.directed):
         assert not mec.is_cpdag(graph)
         with pytest.raises(CycleError):
             mec.count(graph)
         return
-    expected, result = reference.extensions(graph), mec.count(graph)
+    expected = reference.extensions(graph)
     skeleton = reference.skeleton_of(graph.directed + graph.undirected)
     whole = reference.classes(len(graph)).get(
         (skeleton, reference.v_structures(graph.directed, skeleton))
     )
     is_cpdag = bool(expected) and reference.graph_of(len(graph), whole) == graph
     assert mec.is_cpdag(graph) == is_cpdag
+    result = assert_stands_for(graph, expected if graph.undirected else whole)
     assert result.kind == ("dag" if not graph.undirected else "cpdag" if is_cpdag else "pdag")
     assert (result.obstacle is None) == bool(expected)
-    assert_stands_for(graph, whole if result.kind == "dag" else expected)
     if expected:
         assert mec.meek_closure(graph) == reference.graph_of(len(graph), expected)
 
@@ -170,7 +178,8 @@ def test_100_000_nodes():
     assert len(next(mec.iterate(path))) == 99_999
     small = [mec.count(reference.band(size, 3), method="clique-tree").count for size in (20, 21)]
     assert mec.count(reference.band(100_000, 3)).count == small[0] + 99_980 * (small[1] - small[0])
-    assert mec.count(nx.star_graph(100_000), required=[(0, 5)]).count == 100_000
+    star = mec.Graph.from_edges(undirected=[(0, leaf) for leaf in range(1, 100_001)])
+    assert mec.count(star, required=[(0, 5)]).count == 100_000
 
 
 def test_long_counts():

@@ -1,4 +1,4 @@
-"""The work grows as the input does. It is measured in executed lines."""
+"""Large cliques, many separators, and how the work grows, as measured in executed lines."""
 
 import itertools
 import random
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from jaxdag import mec
-from jaxdag._graphs import clique_forest
+from jaxdag._graphs import chordal, clique_forest
 from jaxdag.mec.experiments import components
 from tests.mec import reference
 
@@ -65,3 +65,13 @@ def test_a_clique_with_every_subset_as_a_separator():
 def test_a_sparse_design_stays_exact_however_large(monkeypatch):
     monkeypatch.setattr(components, "_MOST_STEPS", 0)
     assert mec.design(mec.random_chordal(200, 500, key=0)).delta == 0
+
+
+@pytest.mark.parametrize("size", [30, 31, 70])
+def test_masks_of_colours_past_one_word(monkeypatch, size):
+    chance = random.Random(size)
+    lengths = chance.choices([1, 2, size - 2, size - 1], k=60)
+    graph = reference.crowded_clique(size, [chance.sample(range(size), k) for k in lengths])
+    by_matrix = mec.count(graph).count
+    monkeypatch.setattr(chordal, "_MOST_DENSE", 0)
+    assert mec.count(graph).count == by_matrix

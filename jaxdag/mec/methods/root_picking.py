@@ -61,10 +61,8 @@ class _Recursion:
 
     def draw(self, samples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
         """Traces the recursion back, once for each sample."""
-        source, ranks = (
-            random.Random(rng.bytes(32)),
-            np.empty((samples, len(self._neighbours)), np.int32),
-        )
+        source = random.Random(rng.bytes(32))
+        ranks = np.empty((samples, len(self._neighbours)), np.int32)
         for row in ranks:
             order: list[int] = []
             pending = list(self._components)
@@ -132,8 +130,5 @@ def _closed_form(size: int, edges: int) -> int | None:
         return size if edges < size else 2 * size
     if missing > 2:
         return None
-    last = math.factorial(size - 3)
-    return (
-        last
-        * (size * (size - 1) * (size - 2), (2 * size - 3) * (size - 2), size**2 - size - 4)[missing]
-    )
+    by_missing = size * (size - 1) * (size - 2), (2 * size - 3) * (size - 2), size**2 - size - 4
+    return by_missing[missing] * math.factorial(size - 3)

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs.clique_forest import CliqueForest
+from jaxdag._graphs.edges import pair_keys
 from jaxdag._runtime import progress
 from jaxdag.mec.methods.clique_picking import knowledge
 from jaxdag.mec.methods.clique_picking.counts import SubproblemCounts
 
 _ONE = 1 << 192  # the unit of fixed-point probabilities, whose rounding no float64 can show
-_PAIRS_PER_CHUNK = 2**18
+_PAIRS_PER_CHUNK, _PARTS_PER_REPORT = 2**18, 32
 
 
 def forward_probabilities(counts: SubproblemCounts) -> NDArray[np.float64]:
@@ -27,8 +28,11 @@ def forward_probabilities(counts: SubproblemCounts) -> NDArray[np.float64]:
     # The probability that each part's subproblem is oriented on its own.
     probability = [_ONE] * forest.cliques + [0] * (forest.parts - forest.cliques)
     progress.expect(forest.parts)
-    for part in sorted(range(forest.parts), key=forest.separator_sizes.__getitem__):
-        progress.advance(1)
+    for step, part in enumerate(
+        sorted(range(forest.parts), key=forest.separator_sizes.__getitem__)
+    ):
+        if not step % _PARTS_PER_REPORT:
+            progress.advance(min(_PARTS_PER_REPORT, forest.parts - step))
         separator, entry = forest.subproblem(part)
         if part not in counts.flowers:
             if counts.ways(entry, separator):
@@ -71,7 +75,7 @@ class _Differences:
         self._forest, self._knowledge = counts.forest, counts.knowledge
         self._positions = counts.forest.elimination.edges
         self._size = len(counts.forest.elimination.order)
-        keys = np.minimum(*self._positions) * self._size + np.maximum(*self._positions)
+        keys = self._keys_of(*self._positions)
         self._edges = np.argsort(keys)
         self._keys = keys[self._edges]
         self._difference = np.zeros(len(keys), object)
@@ -117,6 +121,9 @@ class _Differences:
         )
         return ((_ONE + difference) / (2 * _ONE)).astype(float).clip(0, 1)
 
+    def _keys_of(self, firsts: NDArray, seconds: NDArray) -> NDArray:
+        return pair_keys(self._size, np.minimum(firsts, seconds), np.maximum(firsts, seconds))
+
     def _extend(self, *columns: list[int]) -> None:
         for pending, column in zip(self._pending, columns, strict=True):
             pending += column
@@ -126,7 +133,7 @@ class _Differences:
     def _flush(self) -> None:
         progress.advance()
         tails, heads = np.array(self._pending[:2], np.int64)
-        keys = np.minimum(tails, heads) * self._size + np.maximum(tails, heads)
+        keys = self._keys_of(tails, heads)
         values = np.array(self._pending[2], object)
         np.negative(values, out=values, where=tails > heads)
         np.add.at(self._difference, self._edges[self._keys.searchsorted(keys)], values)

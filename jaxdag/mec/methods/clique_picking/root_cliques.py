@@ -44,10 +44,8 @@ class RootCliqueDistribution:
 
     def block(self, clique: int) -> Block:
         forest, knowledge = self._counts.forest, self._counts.knowledge
-        nodes, placed = (
-            forest.block(clique, self.subproblem.separator),
-            forest.size[self.subproblem.separator],
-        )
+        nodes = forest.block(clique, self.subproblem.separator)
+        placed = forest.size[self.subproblem.separator]
         cuts = [forest.size[separator] - placed for separator in self._prefixes(clique)]
         return Block(nodes, cuts, knowledge.relation(nodes) if knowledge else ())
 
@@ -69,7 +67,8 @@ class RootCliqueDistribution:
 
     def _orders(self, clique: int) -> int:
         """Counts the allowed orders, by subtracting those that begin with each separator."""
-        ways, known, done = self._counts.ways, self._allowed, []  # type: ignore[var-annotated]
+        ways, known = self._counts.ways, self._allowed
+        done: list[int] = []
         for part in [*reversed(self._prefixes(clique)), clique]:
             if part not in known:
                 known[part] = ways(part, self.subproblem.separator)

@@ -100,9 +100,8 @@ class PickingSampler:
         """Returns for each the samples in which another clique of its separator comes earlier."""
         forest, first = self._forest, {NO_SEPARATOR: -1}
         for separator in {subproblem.separator for subproblem in subproblems} - {NO_SEPARATOR}:
-            first[separator] = ranks[[forest.above[separator], *forest.below[separator]]].min(
-                axis=0
-            )
+            around = [forest.above[separator], *forest.below[separator]]
+            first[separator] = ranks[around].min(axis=0)
         return [
             np.flatnonzero(ranks[subproblem.entry] != first[subproblem.separator])
             for subproblem in subproblems
