@@ -5,6 +5,7 @@ form a clique. That is the reverse of a perfect elimination order.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -70,23 +71,29 @@ def search(neighbours: PackedNeighbours, start: int = 0) -> tuple[list[int], lis
     # Bucket k holds the nodes with k visited neighbours, and stale copies of those with more.
     buckets, top = [[*reversed(range(size)), start], []], 0
     next_bucket = [1] * size  # 0 once the node is visited
+    bucket, highest = buckets[top], 1
     for first in range(0, size, _NODES_PER_REPORT):
         if first:
             progress.advance()
-        for _ in range(min(_NODES_PER_REPORT, size - first)):
+        for _ in repeat(None, min(_NODES_PER_REPORT, size - first)):
             while True:
-                if not (bucket := buckets[top]):
+                if not bucket:
                     top -= 1
+                    bucket = buckets[top]
                 elif next_bucket[node := bucket.pop()]:
                     break
             order.append(node)
-            next_bucket[node], taken = 0, earlier[node]
+            next_bucket[node] = 0
+            taken = earlier[node]
             colour = (taken | taken + 1) - taken  # `first_free_bit`, without the cost of a call
             top += 1
-            if top == len(buckets):
+            if top > highest:
                 buckets.append([])
+                highest = top
+            bucket = buckets[top]
             for other in flat[bounds[node] : bounds[node + 1]]:
-                if count := next_bucket[other]:
+                count = next_bucket[other]
+                if count:
                     next_bucket[other] = count + 1
                     buckets[count].append(other)
                     earlier[other] += colour

@@ -69,29 +69,28 @@ class CliqueForest:
         self.size: list[int] = size.tolist()
         self.above: list[int] = above.tolist()
         self.largest = int(size.max())
-        self.block_sizes: list[int] = abs(size[:-1] - size[above]).tolist()
+        own, linked = size[:-1], size[above]
+        self.block_sizes: list[int] = abs(own - linked).tolist()
         """For each part's subproblem, the number of nodes that its entry adds to its separator."""
-        self.separator_sizes: list[int] = np.minimum(size[:-1], size[above]).tolist()
         self._masks: list[int] = np.concatenate([masks, masks[firsts]]).tolist()
         """The nodes of the separator of each part's subproblem, as in `Elimination.earlier`."""
-        self._children: list[int] = children.tolist()
+
+        # A count reads only a few entries of these, so views are cheaper than lists.
+        self.separator_sizes: Sequence[int] = np.minimum(own, linked).data
+        self._children: Sequence[int] = children.data
         # Clique c has the separators from bound c to the next, and separator s has the `_children`
-        # from bound s + 1 to the next. Only `below` makes a list for each part, which is slow.
-        self._bounds: list[int] = np.concatenate(
-            [
-                np.bincount(above[cliques:] + 1, minlength=cliques + 1).cumsum() + cliques,
-                is_first.nonzero()[0],
-                [len(children)],
-            ]
-        ).tolist()
+        # from bound s + 1 to the next.
+        separators = np.bincount(above[cliques:] + 1, minlength=cliques + 1).cumsum() + cliques
+        bounds = np.concatenate([separators, is_first.nonzero()[0], [len(children)]])
+        self._bounds: Sequence[int] = bounds.data
         self._may_nest = _may_nest(masks, above[cliques:], masks[firsts])
 
     @cached_property
     def below(self) -> list[Sequence[int]]:
-        bounds, cliques = self._bounds, self.cliques
+        bounds, children, cliques = list(self._bounds), list(self._children), self.cliques
         return [
             *map(range, bounds[:cliques], bounds[1:]),
-            *(self._children[first:last] for first, last in pairwise(bounds[cliques + 1 :])),
+            *(children[first:last] for first, last in pairwise(bounds[cliques + 1 :])),
         ]
 
     def components(self) -> Iterator[range]:
@@ -177,7 +176,8 @@ def _may_nest(upper: NDArray, tops: NDArray, lower: NDArray) -> NDArray[np.bool_
     """
     may_nest = np.zeros(len(upper), bool)
     is_due = upper[tops] | lower == lower
-    is_due[1:] |= (tops[1:] == tops[:-1]) & (lower[:-1] | lower[1:] == lower[1:])
-    is_due[2:] |= tops[2:] == tops[:-2]
+    for gap in 1, 2:
+        is_due[gap:] |= (tops[gap:] == tops[:-gap]) & (lower[:-gap] | lower[gap:] == lower[gap:])
+    is_due[3:] |= tops[3:] == tops[:-3]
     may_nest[tops[is_due]] = True
     return may_nest

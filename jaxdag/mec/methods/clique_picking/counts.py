@@ -15,6 +15,8 @@ _STEPS_PER_REPORT = 128
 Factor = tuple[int, int, int]
 """A numerator, a denominator, and a power of zero, which lets a zero be divided out again."""
 
+_ONE: Factor = 1, 1, 0
+
 
 class SubproblemCounts:
     """A subproblem's count is a signed sum over its flower: clique terms less separator terms.
@@ -37,7 +39,7 @@ class SubproblemCounts:
         self._factors: list[Factor]
         """The count of each part's subproblem, over the factors of the cliques in its `flowers`."""
         if knowledge is None:
-            plain = [(value, 1, 0) for value in self._factorials]
+            plain = [_ONE, _ONE, *((value, 1, 0) for value in self._factorials[2:])]
             self._factors = [plain[size] for size in forest.block_sizes]
         else:
             subproblems = map(forest.subproblem, range(forest.parts))
@@ -98,15 +100,10 @@ class SubproblemCounts:
 
     def _product(self, cliques: Sequence[int]) -> tuple[int, int]:
         """Multiplies the factors of the cliques, and returns the power of zero apart."""
-        tops, bottoms, zeros = [], [], 0
-        for clique in cliques:
-            top, bottom, power = self._factors[clique]
-            if top != 1:
-                tops.append(top)
-            if bottom != 1:
-                bottoms.append(bottom)
-            zeros += power
-        return product(tops) // product(bottoms), zeros
+        factors = self._factors
+        others = [factor for clique in cliques if (factor := factors[clique]) is not _ONE]
+        tops, bottoms, zeros = zip(_ONE, *others, strict=True)
+        return product(tops) // product(bottoms), sum(zeros)
 
     def _solve_with_knowledge(self, order: list[int]) -> None:
         for part in order:
