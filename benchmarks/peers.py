@@ -140,7 +140,7 @@ def count_mao(program: Path, job: Job, limit: float) -> float | None:
 
 
 def _pairs(job: Job) -> str:
-    np.save(path := job.folder / "pairs.npy", job.input.to_arcs()[1:])
+    np.save(path := job.folder / "pairs.npy", job.input.to_arcs()[1:3])
     return f"import numpy\npairs = list(zip(*numpy.load({os.fspath(path)!r}).tolist()))\n"
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from jaxdag import orders
 from jaxdag._checks import require_whole
 from jaxdag._graphs import graphs
 from jaxdag._runtime.deadline import time_limited
@@ -65,6 +64,8 @@ def _draw(
 
 
 def _log_orders(drawn: np.ndarray, progress: bool | None) -> np.ndarray:
+    from jaxdag import orders  # which no other verb of this family has to load
+
     distinct, which = np.unique(drawn, axis=0, return_inverse=True)
     # Reversing all edges keeps the number of orders.
     posets = (

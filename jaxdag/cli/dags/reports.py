@@ -5,7 +5,7 @@ import dataclasses
 import math
 from typing import Any
 
-from jaxdag import dags, mec
+from jaxdag import dags
 from jaxdag.cli.arguments import save_figure
 from jaxdag.cli.drawing import save_drawing
 from jaxdag.cli.output import (
@@ -87,6 +87,8 @@ def best(result: dags.Best, _: Weights, arguments: argparse.Namespace) -> None:
         comments = [f"# score {result.score:.6f}", *[f"# {caveat(result)}"] * (not result.proven)]
         print_lines([*comments, *edge_rows(result.edges, result.labels)])
     if arguments.plot_graph:
+        from jaxdag import mec
+
         save_drawing(arguments.plot_graph, Drawing.of_graph(mec.as_graph(result)))
 
 

@@ -1,4 +1,7 @@
-"""Treats required directions as a condition on the order of each block of nodes."""
+"""Treats required directions as a condition on the order of each block of nodes.
+
+`orders` is imported where it is used, since a class without such knowledge needs none of it.
+"""
 
 import functools
 import math
@@ -8,7 +11,6 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxdag import orders
 from jaxdag._errors import TooLargeError
 from jaxdag._graphs import graphs
 from jaxdag._graphs.clique_forest import CliqueForest
@@ -47,6 +49,8 @@ class Knowledge:
 
 def precedence(relation: Relation) -> NDArray[np.float64]:
     """Returns the probability that a comes before b, as a matrix `[a, b]`."""
+    from jaxdag import orders
+
     with _within_limits(relation):
         found = orders.marginals(_poset(relation), method="exact", key=0, progress=False)
     assert found.precedence is not None
@@ -55,17 +59,21 @@ def precedence(relation: Relation) -> NDArray[np.float64]:
 
 def draw_ranks(relation: Relation, samples: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Draws uniform linear extensions, as ranks from 0 of shape `[nodes, samples]`."""
+    from jaxdag import orders
+
     key = int(rng.integers(2**63))
     with _within_limits(relation):
         drawn = orders.sample(_poset(relation), samples, method="unrank", key=key, progress=False)
     return drawn.ranks.T - 1
 
 
-def _poset(relation: Relation) -> orders.Poset:
-    return orders.Poset.from_indices(graphs.reverse(relation))
+def _poset(relation: Relation) -> dict[int, list[int]]:
+    return dict(enumerate(graphs.reverse(relation)))
 
 
 def _count_orders(relation: Relation) -> int:
+    from jaxdag import orders
+
     with _within_limits(relation):
         return orders.count(_poset(relation), integer=True, key=0, progress=False).count or 0
 
