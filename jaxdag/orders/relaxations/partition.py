@@ -25,7 +25,7 @@ def pair_weights(dag: Dag, densities: NDArray, block_size: int) -> NDArray[np.fl
     """
     with single_threaded_blas():
         swaps = densities @ (densities.cumsum(axis=1) - densities / 2).T
-        overlaps = densities.shape[1] * densities @ densities.T
+        overlaps = densities.shape[1] * densities @ densities.T - 1
     kept = (swaps + 1e-3) ** _POWER * dag.closure()
     kept[tuple(dag.edges.T)] *= _COVER_BONUS
     weights = kept + kept.T - _REPULSION / block_size * overlaps

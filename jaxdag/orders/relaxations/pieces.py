@@ -81,12 +81,14 @@ class Pieces:
         return self.max_memory / max(sizes, default=1)
 
     def growth_for(self, seconds: float) -> float:
-        """Returns the factor by which blocks must grow to take that long to count.
+        """Returns the factor by which blocks must grow to take that long to count, or to fill
+        most of the memory if that comes first.
 
         The logarithm of the number of ideals is about proportional to the size of a block.
         """
         log_ideals = math.log(max((plan.ideals for plan in self.plans if plan), default=1) + 2)
-        growth = 1 + math.log(seconds / (self.seconds + _SECONDS_PER_IDEAL)) / log_ideals
+        wanted = min(seconds / _SECONDS_PER_IDEAL, 0.7 * self._room_for_ideals)
+        growth = 1 + math.log(wanted / (self.ideals + 1)) / log_ideals
         return min(max(growth, 1 / _MOST_GROWTH), _MOST_GROWTH)
 
     def kept_edges(self) -> NDArray[np.intp]:

@@ -57,23 +57,20 @@ def _search(parts: Sequence[Dag], successes: int, job: Job) -> tuple[Trials, flo
         block_size = min(max(round(size), 1), largest)
         planned = Pieces.found(poset, densities, block_size, memory, job.rng)
         spent += partition.search_seconds(len(poset), block_size)
-        if planned and planned.seconds > 2.5 * allowed:
-            size, setbacks = block_size * planned.growth_for(allowed), setbacks + 0.25
-            continue
-        if planned is None or not best.offer(planned, pilot_seconds=spent / 10):
-            size = block_size - max(block_size / (12 if best.planned else 4), 1)
-            setbacks += best.planned is not None or block_size == 1
-            continue
-
-        spent += planned.seconds + _SECONDS_PER_ELEMENT * len(poset)
-        sampling = successes / best.rate * trial_seconds(poset) if best.rate else math.inf
-        if sampling < max(spent, _SHORT_SECONDS) or (best.trials and not len(best.trials.dropped)):
-            break
-        # Sampling gets faster by about the factor by which the tables grow.
-        balanced = math.sqrt(sampling * max(planned.seconds, spent / 4))
-        allowed = min(balanced, sampling / 3, 2 * spent)
-        size = max(block_size * planned.growth_for(allowed), block_size + 1)
-        setbacks += block_size == largest
+        if planned and planned.seconds < 2.5 * allowed and best.offer(planned, spent / 10):
+            spent += planned.seconds + _SECONDS_PER_ELEMENT * len(poset)
+            sampling = successes / best.rate * trial_seconds(poset) if best.rate else math.inf
+            if sampling < max(spent, _SHORT_SECONDS) or best.drops_nothing:
+                break
+            # Sampling gets faster by about the factor by which the tables grow.
+            balanced = math.sqrt(sampling * max(planned.seconds, spent / 4))
+            allowed = min(balanced, sampling / 3, 2 * spent)
+            size = max(block_size * planned.growth_for(allowed), block_size + 1)
+            # Blocks that cannot grow get a few more tries, since local optima differ by a nat.
+            setbacks += block_size == largest or planned.share_of_memory > 0.5
+        else:
+            size = min(block_size * (planned.growth_for(allowed) if planned else 0.8), size - 1)
+            setbacks += 0.75 * (best.planned is not None or block_size == 1)
 
     if best.planned:
         rate = best.rate or math.exp(min(_rough_log_volume(parts, job) - best.log_volume, 0))
@@ -102,6 +99,10 @@ class _Best:
         if self._hits < _FEWEST_HITS:
             return 0
         return min(self._hits * math.exp(-self._log_exposure - self.log_volume), 1)
+
+    @property
+    def drops_nothing(self) -> bool:
+        return self.trials is not None and not len(self.trials.dropped)
 
     def offer(self, planned: Pieces, pilot_seconds: float) -> bool:
         """Counts another relaxation, and keeps the better. Returns whether its tables fitted."""
