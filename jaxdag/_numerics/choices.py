@@ -6,6 +6,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._numerics.extended import Array
+
 _BITS = 63
 
 
@@ -21,11 +23,18 @@ def choose(
     target = (1 - rng.random(len(rows))) * (cumulative[rows, -1] if totals is None else totals)
     if len(rows) * width < 4096:
         return (cumulative[rows] < target[:, None]).sum(axis=1)
-    flat, first = cumulative.ravel(), rows * width
-    place, last = first.copy(), first + (width - 1)
-    for bit in reversed(range((width - 1).bit_length())):
-        place += (flat[np.minimum(place + ((1 << bit) - 1), last)] < target) << bit
-    return place - first
+    return first_reaching(cumulative.ravel(), rows * width, width, target) - rows * width
+
+
+def first_reaching(flat: Array, first: Array, width: int, target: Array) -> Array:
+    """Returns the index of the first entry of `flat[first : first + width]` to reach each target.
+
+    The entries must rise, and the last must reach it. It is a binary search with no branches.
+    """
+    while half := width // 2:
+        first = first + half * (flat.take(first + (half - 1), mode="clip") < target)
+        width -= half
+    return first
 
 
 class ExactChoice:
