@@ -26,7 +26,7 @@ def partitioned(poset):
     found = pieces.within_seconds(poset.dag, densities, 1, 1e9, rng)
     assert sorted(node for own in found.elements for node in own) == list(range(len(poset)))
     assert max(map(len, found.elements)) <= (len(poset) + 1) // 2
-    return Dag.from_edges(len(poset), found.kept_edges().tolist()), found.volume()
+    return found.covers, found.volume()
 
 
 @given(dags(12).filter(len), st.sampled_from([series_parallel, partitioned]))
@@ -63,6 +63,7 @@ def test_the_densities_of_a_tree_are_those_of_its_order_polytope():
     star_and_lone = Dag([[1, 2, 3], [], [], [], []])
     means = positions.means(positions.densities(star_and_lone))
     assert means == pytest.approx([0.2, 0.6, 0.6, 0.6, 0.5], abs=0.002)
+    assert positions.rough_log_volume(star_and_lone) == pytest.approx(math.log(1 / 4), abs=0.002)
 
 
 @pytest.mark.parametrize("poset", [families.grid(8, 8), families.random_bipartite(64, 0.5, key=0)])

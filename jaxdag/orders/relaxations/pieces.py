@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from jaxdag.orders.exact.core import low_leaf_cores
 from jaxdag.orders.exact.ideals import IdealPlan, best_plan
 from jaxdag.orders.exact.kept import Component, bytes_per_ideal
 from jaxdag.orders.factor import Factor
-from jaxdag.orders.relaxations import partition
+from jaxdag.orders.relaxations import partition, positions
 
 FIRST_BLOCK_SIZE = 26
 
@@ -91,9 +92,15 @@ class Pieces:
         growth = 1 + math.log(wanted / (self.ideals + 1)) / log_ideals
         return min(max(growth, 1 / _MOST_GROWTH), _MOST_GROWTH)
 
-    def kept_edges(self) -> NDArray[np.intp]:
-        """Returns the covers of the relaxation."""
-        return np.vstack([np.array(own)[self.poset.subposet(own).edges] for own in self.elements])
+    @cached_property
+    def covers(self) -> Dag:
+        """The relaxation, with the poset's numbers for its elements."""
+        edges = (np.array(own)[self.poset.subposet(own).edges] for own in self.elements)
+        return Dag.from_edges(len(self.poset), np.vstack(list(edges)).tolist())
+
+    @cached_property
+    def rough_log_volume(self) -> float:
+        return positions.rough_log_volume(self.covers)
 
     def volume(self) -> Factor:
         """Counts the pieces, and keeps no tables."""

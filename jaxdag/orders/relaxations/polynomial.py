@@ -53,6 +53,11 @@ def closest(dag: Dag, means: NDArray, tries: int, rng: np.random.Generator) -> D
     return Dag.from_edges(len(dag), sorted(set(best.edges))).reduction()
 
 
+def search_seconds(size: int) -> float:
+    """Returns a rough fit to the time of one try."""
+    return 2e-6 * size**2
+
+
 class _Search:
     def __init__(self, dag: Dag, mean: NDArray, rng: np.random.Generator) -> None:
         self._dag, self._mean, self._rng = dag, mean, rng

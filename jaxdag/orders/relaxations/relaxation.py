@@ -19,7 +19,7 @@ from jaxdag.orders.polytope.lattice import Lattice
 from jaxdag.orders.relaxations import partition, pieces, polynomial, positions
 
 _SHORTEST_COUNT = 0.003  # seconds; a job that can spare less does not repay a search for blocks
-_OUT_OF_REACH = 3  # nats that further tries at a series-parallel relaxation will not make up
+_OUT_OF_REACH = 2  # nats that further tries at a series-parallel relaxation will not make up
 
 
 class _Found(NamedTuple):
@@ -119,8 +119,8 @@ def _closest(
     if seconds >= _SHORTEST_COUNT and len(part) <= partition.MOST_ELEMENTS:
         with suppress(TooLargeError):  # the forecast of a count's memory was low
             if blocks := pieces.within_seconds(part, densities, seconds, max_memory, rng):
-                covers = Dag.from_edges(len(part), blocks.kept_edges().tolist())
-                found.append(_Found(covers, blocks.volume()))
+                found.append(_Found(blocks.covers, blocks.volume()))
+                tries = min(tries, int(seconds / polynomial.search_seconds(len(part))))
     if tries > 1 and found[0].volume.log_value < found[-1].volume.log_value + _OUT_OF_REACH:
         found.append(_polynomial(part, means, tries - 1, rng))
     return min(found, key=lambda own: own.volume.log_value)

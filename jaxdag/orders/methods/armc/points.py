@@ -12,9 +12,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxdag._numerics.choices import first_reaching
+from jaxdag._numerics.extended import Array
 from jaxdag._runtime import progress
 from jaxdag.orders.exact.kept import Component
-from jaxdag.orders.exact.masks import Array
 
 
 class Tables(NamedTuple):
@@ -29,13 +30,11 @@ class Tables(NamedTuple):
     ) -> tuple[Array, Array, Array]:
         """Returns the chain of the highest element, the ideal without it, and its height.
 
-        The arrays are `[lanes]`. `choice` is uniform in [0, 1), and `shrink` in (0, 1].
+        The arrays are `[lanes]`. `choice` and `shrink` are uniform in (0, 1].
         """
-        ideal, width = ideal.astype(np.int64), self.below.shape[1]
-        cell = first = ideal * width
-        while half := width // 2:  # a binary search for the first threshold above the choice
-            cell = cell + half * (self.thresholds.take(cell + (half - 1), mode="clip") <= choice)
-            width -= half
+        ideal, chains = ideal.astype(np.int64), self.below.shape[1]
+        first = ideal * chains
+        cell = first_reaching(self.thresholds.ravel(), first, chains, choice)
         height = height * xp.exp(xp.log(shrink) / self.load.take(ideal, mode="clip"))
         return cell - first, self.below.take(cell, mode="clip"), height
 
@@ -79,8 +78,8 @@ class Piece(NamedTuple):
         # For each chain and lane, the entry of `points` that its next coordinate goes to.
         entries = (np.array(self.chain_ends, np.intp)[:, None] * lanes + columns).ravel()
         for _ in range(self.core_size):
-            choice, shrink = rng.random((2, lanes))
-            chain, ideal, height = tables.step_down(np, ideal, height, choice, 1 - shrink)
+            choice, shrink = 1 - rng.random((2, lanes))
+            chain, ideal, height = tables.step_down(np, ideal, height, choice, shrink)
             entry = entries.take(own := chain * lanes + columns)
             points.reshape(-1)[entry], entries[own] = height, entry - lanes
         for row, covers in enumerate(self.leaf_covers, self.core_size):

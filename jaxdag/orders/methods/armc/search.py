@@ -21,7 +21,8 @@ _MOST_SAMPLES = 1e11
 _MOST_SETBACKS = 6
 _MEMORY_SHARE = 0.8  # the thresholds take more room than the count reckons with
 _SHORT_SECONDS = 0.1  # no search repays a shorter time of sampling
-_SECONDS_PER_ELEMENT = 4e-4  # of planning and counting, however few the ideals
+_SECONDS_PER_ELEMENT = 2e-4  # of a plan, and again of a count, however few the ideals
+_LEAST_GAIN = 0.1  # nats
 _FEWEST_HITS, _ENOUGH_HITS = 3, 20
 
 
@@ -51,20 +52,17 @@ def _search(parts: Sequence[Dag], successes: int, job: Job) -> tuple[Trials, flo
     """Enlarges the blocks until sampling would take no longer than the search has taken."""
     poset, memory = Dag.side_by_side(parts), _MEMORY_SHARE * job.max_memory
     densities, largest = positions.densities(poset), min(len(poset), MOST_FOR_PLAIN)
-    best, size = _Best(job.rng), float(pieces.FIRST_BLOCK_SIZE)
-    allowed, spent, setbacks = math.inf, 0.0, 0.0
-    while setbacks < _MOST_SETBACKS:
+    best, size = _Best(successes, job.rng), float(pieces.FIRST_BLOCK_SIZE)
+    allowed, setbacks = math.inf, 0.0
+    while setbacks < _MOST_SETBACKS and not best.suffices:
         block_size = min(max(round(size), 1), largest)
         planned = Pieces.found(poset, densities, block_size, memory, job.rng)
-        spent += partition.search_seconds(len(poset), block_size)
-        if planned and planned.seconds < 2.5 * allowed and best.offer(planned, spent / 10):
-            spent += planned.seconds + _SECONDS_PER_ELEMENT * len(poset)
-            sampling = successes / best.rate * trial_seconds(poset) if best.rate else math.inf
-            if sampling < max(spent, _SHORT_SECONDS) or best.drops_nothing:
-                break
+        best.spent += partition.search_seconds(len(poset), block_size)
+        best.spent += _SECONDS_PER_ELEMENT * len(poset)
+        if planned and planned.seconds < 2.5 * allowed and best.offer(planned):
             # Sampling gets faster by about the factor by which the tables grow.
-            balanced = math.sqrt(sampling * max(planned.seconds, spent / 4))
-            allowed = min(balanced, sampling / 3, 2 * spent)
+            balanced = math.sqrt(best.seconds * max(planned.seconds, best.spent / 4))
+            allowed = min(balanced, best.seconds / 3, 2 * best.spent)
             size = max(block_size * planned.growth_for(allowed), block_size + 1)
             # Blocks that cannot grow get a few more tries, since local optima differ by a nat.
             setbacks += block_size == largest or planned.share_of_memory > 0.5
@@ -85,11 +83,13 @@ def _search(parts: Sequence[Dag], successes: int, job: Job) -> tuple[Trials, flo
 class _Best:
     """The relaxation of least volume so far, with pilot trials that are thrown away."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, successes: int, rng: np.random.Generator) -> None:
         self.planned: Pieces | None = None
         self.trials: Trials | None = None
         """None if its tables had to make room for others."""
-        self.log_volume, self._rng = math.inf, rng
+        self.spent = 0.0
+        """The seconds of the search so far, by forecast, since a seed must give one answer."""
+        self.log_volume, self._successes, self._rng = math.inf, successes, rng
         # The pilots of all relaxations estimate one volume, the poset's, by hits / exposure.
         self._hits, self._log_exposure = 0, -math.inf
 
@@ -101,22 +101,36 @@ class _Best:
         return min(self._hits * math.exp(-self._log_exposure - self.log_volume), 1)
 
     @property
-    def drops_nothing(self) -> bool:
-        return self.trials is not None and not len(self.trials.dropped)
+    def seconds(self) -> float:
+        """Forecasts the time to sample it."""
+        if not (self.planned and self.rate):
+            return math.inf
+        return self._successes / self.rate * trial_seconds(self.planned.poset)
 
-    def offer(self, planned: Pieces, pilot_seconds: float) -> bool:
-        """Counts another relaxation, and keeps the better. Returns whether its tables fitted."""
+    @property
+    def suffices(self) -> bool:
+        is_exact = self.trials is not None and not len(self.trials.dropped)
+        return is_exact or self.seconds < max(self.spent, _SHORT_SECONDS)
+
+    def offer(self, planned: Pieces) -> bool:
+        """Counts another relaxation if that should pay. Returns False if it does not fit."""
         if planned.share_of_memory > 1:
             return False
-        if self.planned and self.planned.share_of_memory + planned.share_of_memory > 1:
-            self.trials = None
+        seconds = planned.seconds + _SECONDS_PER_ELEMENT * len(planned.poset)
+        if self.planned:
+            gain = self.planned.rough_log_volume - planned.rough_log_volume
+            if gain < _LEAST_GAIN or -math.expm1(-gain) * self.seconds < seconds:
+                return True
+            if self.planned.share_of_memory + planned.share_of_memory > 1:
+                self.trials = None
+        self.spent += seconds
         try:
             trials = Trials(planned)
         except TooLargeError:  # the forecast was low
             return False
         if trials.volume.log_value < self.log_volume:
             self.planned, self.trials, self.log_volume = planned, trials, trials.volume.log_value
-            self._run_pilot(trials, pilot_seconds / trial_seconds(planned.poset))
+            self._run_pilot(trials, self.spent / 10 / trial_seconds(planned.poset))
         return True
 
     def _run_pilot(self, trials: Trials, wanted: float) -> None:

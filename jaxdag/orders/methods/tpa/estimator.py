@@ -55,11 +55,7 @@ def estimates(method: Tpa, parts: Sequence[Dag], job: Job) -> Estimates:
         share = 1 - _PILOT_SHARE - _PARTIAL_SHARE
         needed = poisson_runs(ceiling, job.log_error - error, share * job.delta)
     else:
-        pilot, ceiling, needed = (
-            np.zeros(0, np.int64),
-            len(relaxation.dropped) / 2,
-            int(method.runs),
-        )
+        pilot, ceiling, needed = np.zeros(0, np.int64), sampler.first_guess, int(method.runs)
     runs = sampler.runs(needed, ceiling)
     if len(lengths := runs.lengths) < needed:  # the job was stopped
         drawn = lengths if len(lengths) else pilot
@@ -79,9 +75,9 @@ def _relaxation(method: Tpa, parts: Sequence[Dag], job: Job) -> Relaxation:
     if not method.relaxed:
         return Relaxation.cube(parts)
     poset = Dag.side_by_side(parts)
-    steps = len(poset) / 6  # a typical r
+    steps = max(min((len(poset.edges) - len(poset)) / 12, len(poset) / 10), 1)  # a typical r
     runs = method.runs or Accuracy(job.log_error, job.delta).samples * steps
-    seconds = min(coupling_seconds(poset, runs * steps) / 75, _LONGEST_COUNT)
+    seconds = min(coupling_seconds(poset, runs * steps) / 25, _LONGEST_COUNT)
     tries = int(np.clip(method.runs / 1000 if method.runs else 0.1 / job.log_error**2, 1, 20))
     return Relaxation.closest(parts, tries, seconds, job)
 
@@ -102,15 +98,20 @@ class _RunSampler:
     lattice: Lattice
     job: Job
 
+    @property
+    def first_guess(self) -> float:
+        """A guess at r, which sets only the spacing of the levels."""
+        return len(self.relaxation.dropped) / 2
+
     def pilot(self) -> NDArray[np.int64]:
-        ladder = self._ladder(len(self.relaxation.dropped) / 2, 0)
+        """Returns the lengths of one batch of runs."""
+        ladder = self._ladder(self.first_guess, 0)
         ladder, shares = self._plan("pilot", ladder, ladder.constraints.pairs)
-        return _joined(
-            ladder, self.job.draw_all("pilot", partial(run_lengths, ladder), shares)
-        ).lengths
+        tasks = self.job.draw_all("pilot", partial(run_lengths, ladder), shares)
+        return _joined(ladder, tasks).lengths
 
     def runs(self, needed: int, log_ratio: float) -> _Runs:
-        """At least that many, unless the job is stopped."""
+        """Draws at least that many runs, unless the job is stopped."""
         progress.expect_items(needed)
         ladder, shares = self._plan("runs", self._ladder(log_ratio, needed), needed)
         if sum(shares) < needed:  # format 1 planned with no share of delta for a stopped job
@@ -118,7 +119,7 @@ class _RunSampler:
         return _joined(ladder, self.job.draw("runs", partial(run_lengths, ladder), shares))
 
     def curve(self, runs: _Runs) -> TpaRuns:
-        """The steps above a slack are a Poisson process in the ln volume that it loses."""
+        """Estimates each level's volume. The steps above it are a Poisson process in ln volume."""
         count, steps = len(runs.lengths), runs.visits.sum() - runs.visits.cumsum()
         least, most = poisson_band(steps, self.job.delta)
         volume = self.relaxation.volume
@@ -139,6 +140,7 @@ class _RunSampler:
         return Ladder(self.relaxation.path(self.lattice, runs / _RUNS_PER_LANE), levels, sweeps)
 
     def _plan(self, name: str, ladder: Ladder, runs: int) -> tuple[Ladder, list[int]]:
+        """Returns the ladder and the runs of each task, which a checkpoint may have fixed."""
         tasks = max(2 * (runs // (2 * _RUNS_PER_LANE * ladder.constraints.pairs)), 1)
         tasks = min(tasks, max(2 * (tasks // 8), _USUAL_TASKS), _MOST_TASKS)
         plan = (runs // tasks + (np.arange(tasks) < runs % tasks), ladder.levels)
@@ -152,7 +154,7 @@ def _joined(ladder: Ladder, tasks: list[tuple]) -> _Runs:
 
 
 def _levels(top: int, size: int, log_ratio: float) -> NDArray[np.int64]:
-    """Slacks, evenly spaced near 0 and geometric above, a quarter of a nat apart at most."""
+    """Returns slacks, evenly spaced near 0 and geometric above, at most 1/4 nat apart."""
     bend = top / (2 * size)
     count = math.ceil(math.log(top / bend) * (2 + 1.5 * log_ratio))
     return np.unique((np.geomspace(bend, top + bend, count) - bend).round().astype(np.int64))
