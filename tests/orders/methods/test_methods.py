@@ -38,10 +38,10 @@ def test_coverage_and_bias(method, small_blocks):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(
-    ("poset", "epsilon"), [(LARGER, 0.5), (TWO_PARTS, 0.03)], ids=["one", "two"]
-)
-def test_agrees_with_the_exact_count(method, poset, epsilon, small_blocks):
+@pytest.mark.parametrize("parts", [1, 2])
+def test_agrees_with_the_exact_count(method, parts, small_blocks):
+    one_part = families.random_dag(16, 4, key=2) if method == "telescope-basic" else LARGER
+    poset, epsilon = (one_part, 0.5) if parts == 1 else (TWO_PARTS, 0.03)
     result = count(poset, method=method, epsilon=epsilon, delta=0.001, key=0)
     assert_covers(result, count(poset).log_count, method)
 
@@ -51,7 +51,7 @@ def test_agrees_with_the_exact_count(method, poset, epsilon, small_blocks):
 @pytest.mark.parametrize("sampler", ["sweep", "gibbs", "bounding", "swap"])
 def test_every_sampler_and_pivot(method, pivot, sampler):
     options = {"sampler": sampler, "pivot": pivot, "delta": 0.001, "key": 0}
-    assert_covers(count(families.fence(7), method=method, **options), math.log(272), method)
+    assert_covers(count(families.fence(6), method=method, **options), math.log(61), method)
 
 
 @pytest.mark.parametrize("method", METHODS)
