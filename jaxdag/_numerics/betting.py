@@ -16,7 +16,7 @@ _FAR = 40.0  # this many nats from every weight, the balances no longer change
 
 
 def best_stake(noise: float, log_error: float) -> float:
-    """The stake that gains fastest against a value `log_error` off.
+    """Returns the stake that gains fastest against a value `log_error` off.
 
     `noise` is N times the variance of an estimate of ln Z from N pairs.
     """
@@ -24,7 +24,7 @@ def best_stake(noise: float, log_error: float) -> float:
 
 
 def growth_per_pair(noise: float, log_error: float) -> float:
-    """A forecast of the log wealth that `best_stake` gains with each pair."""
+    """Forecasts the log wealth that `best_stake` gains with each pair."""
     slope = best_stake(noise, log_error) / (2 + noise)
     return slope * log_error - slope**2 * (noise + log_error**2) / 2
 
@@ -51,11 +51,11 @@ class Bets:
         self._pairs = np.hstack([self._pairs, np.broadcast_arrays(forward, reverse, stake)])
 
     def estimate(self) -> float:
-        """Bennett's estimate of ln Z: where the stakes' balances cancel."""
+        """Returns Bennett's estimate of ln Z, at which the stakes' balances cancel."""
         return self._crossing(lambda log_z: self._stakes @ self._balance(log_z) > 0)[0]
 
     def shortfall(self, log_error: float) -> float:
-        """The log wealth still needed to rule out all values `log_error` from the estimate."""
+        """Returns the log wealth still needed to rule out values `log_error` from the estimate."""
         if not len(self):
             return self._log_bar
         centre = self.estimate()

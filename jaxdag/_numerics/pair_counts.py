@@ -30,7 +30,7 @@ def inverted(permutations: Array) -> Array:
 
 
 def precedence_counts(positions: Any, size: int | None = None) -> NDArray[np.int64]:
-    """`[a, b]`: the samples in which a comes before b.
+    """Returns `[a, b]`: the number of samples in which a comes before b.
 
     `positions` is int16 `[elements, samples]`, and may have padding after `size` rows.
     """
@@ -51,7 +51,7 @@ def precedence_counts(positions: Any, size: int | None = None) -> NDArray[np.int
 
 @compiled()
 def _counts_by_row(positions: Array, size: Array) -> Array:
-    """Right above the diagonal only."""
+    """Counts in blocks of columns. Only the entries above the diagonal come out right."""
 
     def count(positions: Array, size: Array) -> Array:
         def count_columns(block: Array, counts: Array) -> Array:

@@ -1,4 +1,4 @@
-"""An accelerator's layout of constraints: a colour class at a time, with dense neighbour table.
+"""An accelerator's layout of constraints: a colour class at a time, with dense neighbour tables.
 
 The rows of a class are sorted by falling degree, so the k-th neighbours exist for a prefix of them.
 A tier is the table of some values of k, and is only as high as that prefix. A few elements of high
@@ -32,7 +32,7 @@ class Tier(NamedTuple):
     terms: Array  # [blocks, fan, rows, 2, 2]
 
     def bounds(self, points: Array, top: Array, radius: Radius) -> list[Array]:
-        """For one block's `[fan, rows]`: the soft bounds, and the hard ones if it has any."""
+        """Returns the soft bounds from one block's `[fan, rows]`, and then any hard ones."""
         slack = self.slack[..., None]
         if radius is not None:
             slack = lax.min(slack + radius(self.terms), top)
@@ -62,7 +62,7 @@ class BlockTable(NamedTuple):
 
     @classmethod
     def of_classes(cls, edges: Edges, sizes: Sequence[int], top: np.integer) -> Self:
-        """A block for each class, with shapes that suit this poset alone."""
+        """Makes a block for each class, with shapes that suit this poset alone."""
         rank, ends = Edges.rank_within(edges.owner), np.cumsum([0, *sizes])
         degrees = np.bincount(edges.owner, minlength=ends[-1])
 
@@ -79,7 +79,7 @@ class BlockTable(NamedTuple):
     def of_shape(
         cls, edges: Edges, size: int, shape: tuple[int, int, int], top: np.integer
     ) -> Self:
-        """Equal blocks `[blocks, fan, rows]`, so that many posets can share a program."""
+        """Makes equal blocks `[blocks, fan, rows]`, so that many posets can share a program."""
         tier = _tier(edges, Edges.rank_within(edges.owner), 0, shape, top)
         return cls._make((((tier,),), np.int32(size), top))
 
@@ -136,7 +136,7 @@ def _nearer(first: Sequence[Array], second: Sequence[Array]) -> list[Array]:
 
 
 def _tier_ranks(degree: int) -> Iterator[tuple[int, int]]:
-    """Ranges of neighbours' ranks that cover this degree. None ends past twice its start."""
+    """Yields ranges of neighbours' ranks up to this degree. None ends past twice its start."""
     start = 0
     while start < max(degree, 1):
         end = max(2 * start, 1) if start < _MOST_UNROLLED or start >= 16 else start + _MOST_UNROLLED
@@ -147,7 +147,7 @@ def _tier_ranks(degree: int) -> Iterator[tuple[int, int]]:
 def _tier(
     edges: Edges, rank: np.ndarray, first: int, shape: tuple[int, int, int], top: np.integer
 ) -> Tier:
-    """Of the rows from `first` on, the neighbours whose `rank` is from 0 to the fan."""
+    """Tabulates the neighbours whose `rank` is from 0 to the fan, for the rows from `first` on."""
     block, row = np.divmod(edges.owner - first, shape[2])
     chosen = (block >= 0) & (block < shape[0]) & (rank >= 0) & (rank < shape[1])
 

@@ -148,14 +148,14 @@ class Constraints:
 
     @property
     def sweeps_per_call(self) -> int:
-        """Few enough that the host can report progress and stop the job in good time."""
+        """Calls are short, so that the host can report progress and stop the job in good time."""
         reads = self.lanes * (4 * self.size + 2 * self.edges) / self.device.speed
         sweeps = math.ceil(_READS_PER_CALL / reads)
         return min(rounded_up(sweeps, self.device.steps_per_sync), MOST_SWEEPS_PER_CALL)
 
 
 def _colour_classes(size: int, pairs: NDArray[np.intp]) -> list[list[int]]:
-    """Sets with no edge inside, each sorted by falling degree, and then by lower neighbours.
+    """Returns sets with no edge inside, each by falling degree and then by lower neighbours.
 
     Like degrees side by side need little padding on an accelerator, and a CPU predicts their loops.
     """

@@ -25,7 +25,7 @@ _STREAMS = 2  # a program cannot add digits to its draws later, so they start wi
 
 
 def perfect_orders(dag: Dag, samples: int) -> Callable[[Array], Array]:
-    """From a key to `[samples, positions]`. The poset must not be empty.
+    """Returns a function from a key to `[samples, positions]`. The poset must not be empty.
 
     On an accelerator two loops sync: one over the epochs, and one that redraws points with a tie.
     """

@@ -26,7 +26,7 @@ class Lattice:
 
     @classmethod
     def for_accuracy(cls, sizes: Iterable[int], log_error: float) -> Self:
-        """A lattice whose bias is a small share of `log_error`. Coarser ones coalesce sooner."""
+        """Keeps the bias a small share of `log_error`. On a coarser lattice, bounds meet sooner."""
         needed = math.log2(max(_pairs(sizes), 1)) - math.log2(log_error)
         if needed + 3 > _MOST_BITS:
             raise TooLargeError("epsilon is too small to reach by sampling: raise it")
@@ -42,7 +42,7 @@ class Lattice:
 
     @classmethod
     def fine(cls, sizes: Iterable[int], log_error: float) -> Self:
-        """At least the finest that 32 bits hold, where coalescence is rare or precision matters."""
+        """Takes at least all that 32 bits hold, for jobs whose bounds seldom have to meet."""
         return cls(max(cls.for_accuracy(sizes, log_error).bits, _INT32_BITS))
 
     @property
@@ -51,7 +51,7 @@ class Lattice:
 
     @property
     def dtype(self) -> np.dtype:
-        """Extended enough for a coordinate plus a slack."""
+        """An integer type that holds a coordinate plus a slack."""
         return np.dtype(np.int32 if self.bits <= _INT32_BITS else np.int64)
 
     @property
@@ -70,7 +70,7 @@ class Lattice:
         return size
 
     def delta_for_ideal_draws(self, delta: float) -> float:
-        """A chance of failure with exactly uniform draws that keeps the real chance within `delta`.
+        """Returns a chance of failure for ideal draws that keeps the real one within `delta`.
 
         It holds for up to `MOST_DRAWS` draws that each use new words; see docs/annealing.md.
         """

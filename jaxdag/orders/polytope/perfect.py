@@ -38,7 +38,7 @@ def settled_bounds(
     are_settled: Callable[[Bounds], bool] = Bounds.have_met,
     cell_bits: int | None = None,
 ) -> tuple[Bounds, int]:
-    """Bounds at time 0 that say all that is wanted of independent, exactly uniform points.
+    """Returns bounds at time 0 that `are_settled`, around independent, exactly uniform points.
 
     `sweeps` is how far back to start at first. The second result is how far back they did start.
     """
@@ -170,7 +170,7 @@ def _are_equal(xp: ModuleType, first: Array, second: Array) -> Array:
 
 @where_the_data_is
 def _compared(xp: ModuleType, points: Array, rows: Array) -> tuple[Array, Array]:
-    """Whether the bounds order the two rows in all lanes, and in which the first is the lower."""
+    """Tells whether the bounds order the two rows in all lanes, and where the first is lower."""
     first, second = points[rows]
     is_lower = first[:, 1] <= second[:, 0]
     return (is_lower | (second[:, 1] < first[:, 0])).all(), is_lower

@@ -36,21 +36,14 @@ class Bounds:
         *,
         streams: int | None = None,
         is_strict: bool = False,
-        start: int | None = None,
         cell_bits: int | None = None,
     ) -> None:
-        """With a `start`, both chains have that value in all coordinates, and bound nothing.
-
-        With `cell_bits`, each update ends by redrawing that many low bits where it can.
-        """
+        """With `cell_bits`, each update ends by redrawing that many low bits where it can."""
         self._constraints, self._chain = constraints, chain
         lattice, self._streams = constraints.lattice, streams or constraints.lattice.streams
         self._rounds_up = np.array([[0], [is_strict]], lattice.dtype)
         self._cell_mask = None if cell_bits is None else lattice.dtype.type(2**cell_bits - 1)
-        column = (
-            extremes(constraints) if start is None else np.full_like(extremes(constraints), start)
-        )
-        self.points: Any = _spread(column, np.zeros(constraints.pairs, bool))
+        self.points: Any = _spread(extremes(constraints), np.zeros(constraints.pairs, bool))
         """`[rows, 2, pairs]`, with the lower bound first."""
 
     def run(self, rng: np.random.Generator, sweeps: int, lane_slack: ArrayLike = 0) -> Self:

@@ -41,7 +41,7 @@ class NeighbourLists(NamedTuple):
         return cls._make((starts, rows, slack, terms))
 
     def nearest(self, points: Array, row: Array, top: Array, radius: Radius) -> tuple[Array, Array]:
-        """The highest bound below the row and the lowest above it."""
+        """Returns the highest bound below the row and the lowest above it."""
 
         def side(
             index: Array, bound: Array | np.ndarray, nearer: Callable, shift: Callable
@@ -74,7 +74,7 @@ class RowTable(NamedTuple):
     def of(
         cls, edges: Edges, size: int, top: np.integer, holding: int | None = None
     ) -> tuple[Self, int]:
-        """The tables for rows 0 to `size` - 1, and the height of a state."""
+        """Returns the tables for rows 0 to `size` - 1, and the height of a state."""
         height = padded(size, FEWEST_ROWS, 4)
         is_hard = np.zeros(len(edges.owner), bool) if edges.is_hard is None else edges.is_hard
         soft = NeighbourLists.of(edges, ~is_hard, height, top)

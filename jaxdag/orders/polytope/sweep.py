@@ -63,7 +63,7 @@ class _Run(NamedTuple):
 
 
 def heat_bath(table: NeighbourTable, chains: Chains, sweeps: Steps, coupling: Coupling) -> Chains:
-    """Sweeps that keep the uniform law and the order of the copies."""
+    """Runs sweeps that keep the uniform law and the order of the copies."""
 
     def sweep(index: Array, chains: Chains, is_due: Any) -> Chains:
         def update(block: Block, chains: Chains) -> Chains:
@@ -105,7 +105,7 @@ def anneal(
     sweeps: Steps,
     forward: Array | bool,
 ) -> tuple[Chains, Array]:
-    """Sweeps that tighten the radii, or undo that; see docs/annealing.md. Needs 64-bit types.
+    """Tightens the radii in sweeps, or undoes that; see docs/annealing.md. Needs 64-bit types.
 
     `history[windows + 1, 2, lanes]` has the `Weights` after each window, and last the current ones.
     """
@@ -209,7 +209,7 @@ def _resample(
 def _draw(
     interval: Interval, stream: Stream, block: Block, sweep: Array, rounds_up: Array | None = None
 ) -> tuple[Array, Stream]:
-    """A uniform integer in the interval, which rises with either end for fixed words."""
+    """Draws a uniform integer in the interval, which rises with either end for fixed words."""
     words, stream = _words(stream, block, sweep)
     length = _length(interval, 1)
     carry = None if rounds_up is None else (length - 1) & -rounds_up[None]
@@ -230,7 +230,7 @@ def _under_ceiling(
 
 
 def _low_bits(stream: Stream, block: Block, sweep: Array, dtype: np.dtype) -> tuple[Array, Stream]:
-    """Random integers `[rows, lanes]` from the first stream, which further streams leave alone."""
+    """Draws integers `[rows, lanes]` from the first stream, which further streams leave alone."""
     if dtype == np.int32 and not block.is_wide:
         word, stream = next_words(stream)
         return word[:1].astype(dtype), stream
@@ -239,7 +239,7 @@ def _low_bits(stream: Stream, block: Block, sweep: Array, dtype: np.dtype) -> tu
 
 
 def _words(stream: Stream, block: Block, sweep: Array, use: int = 0) -> tuple[list[Array], Stream]:
-    """Two words `[rows, lanes]` from each stream. An update's draws differ in their `use`."""
+    """Draws two words `[rows, lanes]` from each stream. An update's draws differ in their `use`."""
     if not block.is_wide:
         return next_row(stream)
     rows = block.first + jnp.arange(block.rows, dtype=np.int32)

@@ -70,7 +70,7 @@ class Rounds:
         """The random draws of all runs so far."""
 
     def draw(self, bets: Bets, shortfall: float, log_error: float) -> tuple[float, NDArray]:
-        """The stake and the log weights `[2, pairs]` of a round that should gain `shortfall`."""
+        """Returns the stake and the log weights `[2, pairs]` of a round to gain `shortfall`."""
         path, name = self._path, f"round {self._rounds}"
         if self._latest:
             noise = min(bets.recent_noise(len(self._latest) * path.lanes), 4 * _PILOT_NOISE)
@@ -134,7 +134,7 @@ class Rounds:
         )
 
     def _plan(self, shortfall: float, log_error: float) -> Record:
-        """The batches, the stake and the schedule that should gain `shortfall` soonest."""
+        """Returns the batches, the stake and the schedule that should gain `shortfall` soonest."""
         noises, lanes = _NOISES[:, None], self._path.lanes
         growth = np.vectorize(growth_per_pair)(_CAUTIONS * noises, log_error)
         batches = np.ceil(shortfall / (lanes * growth))

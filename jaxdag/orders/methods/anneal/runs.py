@@ -21,7 +21,7 @@ def log_weights(
     forward: bool,
     rng: np.random.Generator,
 ) -> NDArray[np.float64]:
-    """`[windows, lanes]`: the log weights after each window, in the order in which they ran."""
+    """Returns `[windows, lanes]`: the log weights after each window, in the order of the run."""
     return anneal(path, starts, *schedule.steps(), WINDOWS, forward, rng)
 
 
@@ -32,7 +32,7 @@ def pair(
     _: object,
     rng: np.random.Generator,
 ) -> Record:
-    """`[2, lanes]` log weights of runs from the outer end and the inner, and their `variation`."""
+    """Returns the log weights `[2, lanes]` of forward and reverse runs, and their `variation`."""
     each = path.lanes // path.pairs
     draws = [partial(end.draw, own) for end in ends[::-1] for own in rng.spawn(each)]
     points = run_all(draws)  # the slower first

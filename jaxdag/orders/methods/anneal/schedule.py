@@ -28,7 +28,7 @@ class Schedule:
         return replace(self, sweeps=WINDOWS * max(1, math.ceil(sweeps / WINDOWS)))
 
     def steps(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        """The radii before, between and after the sweeps, and which sweeps reflect."""
+        """Returns the radii before, between and after the sweeps, and which sweeps reflect."""
         ends = np.arange(WINDOWS + 1) * (self.sweeps // WINDOWS)
         radii = np.interp(np.arange(self.sweeps + 1), ends, self.knots.round()).round()
         return radii.astype(np.int64), np.arange(self.sweeps) % self.redraw_every != 0
@@ -46,7 +46,7 @@ class Schedule:
 
 
 def variation(log_weights: NDArray) -> tuple[int, NDArray[np.float64]]:
-    """The runs that survived, and the squared deviations of their gains in each window.
+    """Returns the runs that survived, and the squared deviations of their gains in each window.
 
     `log_weights[windows, runs]` has the totals after each window.
     """

@@ -69,7 +69,7 @@ def estimates(method: Telescope, parts: Sequence[Dag], job: Job) -> Estimates:
 def _round(
     name: str, plan: tuple[int, int], source: Source, comparisons: list[Comparison], job: Job
 ) -> tuple[list[int], int, int]:
-    """The trials that each comparison takes for the planned successes, and the plan."""
+    """Returns the trials that each comparison takes for the planned successes, and the plan."""
     successes, order = job.decide(f"plan of {name}", lambda: plan)
     progress.expect_items(sum(len(comparison.dag) ** 2 for comparison in comparisons))
     found = job.draw_all(name, partial(_trials, source, successes), comparisons)
@@ -77,7 +77,7 @@ def _round(
 
 
 def _sort(method: Telescope, parts: Sequence[Dag], source: Source, job: Job) -> Record:
-    """The factorials that decomposition splits off between the comparisons, and then those."""
+    """Returns the factorials that decomposition splits off on the way, and the comparisons."""
 
     def draw(dag: Dag) -> NDArray:
         return next(source.positions(dag, job.rng, _PILOT_SAMPLES))

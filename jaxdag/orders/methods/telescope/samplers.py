@@ -25,7 +25,7 @@ class Source:
     """ln of the total variation that one sample of the swap chain may be off."""
 
     def positions(self, dag: Dag, rng: np.random.Generator, wanted: int) -> Iterator[NDArray]:
-        """Batches `[elements, samples]` of numbers that rise along uniform linear extensions."""
+        """Yields `[elements, samples]`: numbers that rise along uniform linear extensions."""
         if self.sampler in ("bounding", "swap"):
             return map(swaps.positions, self._orders(dag, rng, wanted), repeat(len(dag)))
         points, sweeps = self._points(dag, wanted)
@@ -38,7 +38,7 @@ class Source:
         rng: np.random.Generator,
         wanted: int,
     ) -> Iterator[NDArray[np.bool_]]:
-        """Batches `[samples]`: whether the first of the pair comes before the second."""
+        """Yields `[samples]`: whether the first of the pair comes before the second."""
         if self.sampler in ("bounding", "swap"):
             batches = self._orders(dag, rng, wanted)
             return (np.asarray(swaps.comes_before(orders, np.array(pair))) for orders in batches)
@@ -54,7 +54,7 @@ class Source:
         )
 
     def _points(self, dag: Dag, wanted: int) -> tuple[PerfectSampler, float]:
-        """A sampler, and the sweeps in which its bounds come a factor e closer."""
+        """Returns a sampler, and the sweeps in which its bounds come a factor e closer."""
         size, edges = len(dag), dag.edges
         points = PerfectSampler(
             size, edges, self.lattice, 0, self.sampler, wanted=wanted, blocks="shared"

@@ -28,7 +28,8 @@ from jaxdag.orders.polytope.lanes import Epochs
 from jaxdag.orders.polytope.replicas import extremes
 
 _BANDS = 12  # ranges of levels that share a guess of how far back to start
-_RETRY_RATE = 0.12
+_FIRST_DEPTH = 4  # epochs
+_RETRY_RATE = 0.12  # the share of samples that should need a second attempt
 _MOST_EPOCHS_PER_CALL = 128
 _SUSPICIOUS_DEPTH = 16  # times the guess
 _NOTHING = -1
@@ -67,7 +68,7 @@ class _Pool(NamedTuple):
 def run_lengths(
     ladder: Ladder, runs: int, rng: np.random.Generator
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The length of each run, and how many of their steps ended in each level."""
+    """Returns the length of each run, and how many of their steps ended in each level."""
     own, lanes, top = ladder.constraints, ladder.constraints.pairs, len(ladder.levels) - 1.0
     levels = np.pad(ladder.levels, (0, padded(top + 1, 8192, 8) - len(ladder.levels)), "edge")
     key, sweeps = random_words(rng, (2,), np.uint32), Steps.fixed(own.device, ladder.epoch_sweeps)
@@ -75,14 +76,8 @@ def run_lengths(
     setting = _Setting._make((shared, levels.astype(own.lattice.dtype), np.float64(top)))
     block = math.ceil(own.device.steps_per_sync / ladder.epoch_sweeps)
     count = min(math.ceil(own.sweeps_per_call / ladder.epoch_sweeps), _MOST_EPOCHS_PER_CALL - block)
-    epochs, depth = Steps(np.int32(rounded_up(count, block)), block), np.full(lanes, 4, np.int32)
-    pool = _Pool._make(
-        (
-            np.zeros((own.height, 2, lanes), own.lattice.dtype),
-            *(np.arange(lanes) < runs, np.full(lanes, top), np.zeros(lanes, np.uint32)),
-            *(Past.starting(depth), np.int32(max(runs - lanes, 0)), np.full(_BANDS + 1, 4.0)),
-        )
-    )
+    epochs = Steps(np.int32(rounded_up(count, block)), block)
+    pool = _first_pool(own, runs, top)
 
     tally, extra_streams = _Tally(lanes, len(ladder.levels)), 0
     while len(tally.lengths) < runs:
@@ -96,7 +91,23 @@ def run_lengths(
     return np.array(tally.lengths, np.int64), tally.visits
 
 
+def _first_pool(constraints: Constraints, runs: int, top: float) -> _Pool:
+    lanes = constraints.pairs
+    fields: dict[str, Any] = {
+        "points": np.zeros((constraints.height, 2, lanes), constraints.lattice.dtype),
+        "is_busy": np.arange(lanes) < runs,
+        "height": np.full(lanes, top),
+        "sample": np.zeros(lanes, np.uint32),
+        "past": Past.starting(np.full(lanes, _FIRST_DEPTH, np.int32)),
+        "waiting": np.int32(max(runs - lanes, 0)),
+        "depth_guess": np.full(_BANDS + 1, float(_FIRST_DEPTH)),
+    }
+    return _Pool(**fields)
+
+
 class _Tally:
+    """Collects the lengths of the runs that have ended, and the steps that ended in each level."""
+
     def __init__(self, lanes: int, levels: int) -> None:
         self.lengths: list[int] = []
         self.visits, self._open = np.zeros(levels, np.int64), np.zeros(lanes, np.int64)
@@ -115,7 +126,7 @@ class _Tally:
 def _advance(
     setting: _Setting, pool: _Pool, epochs: Steps, streams: int
 ) -> tuple[_Pool, Array, Array]:
-    """The pool after some epochs, their number, and their events for `_Tally`."""
+    """Returns the pool after some epochs, their number, and their events for `_Tally`."""
 
     def loop(setting: _Setting, pool: _Pool, epochs: Steps) -> tuple[_Pool, Array, Array]:
         def epoch(state: tuple[_Pool, Array, Array]) -> tuple[_Pool, Array, Array]:
@@ -148,6 +159,7 @@ def _epoch(setting: _Setting, pool: _Pool, streams: int) -> tuple[_Pool, Array]:
     height = jnp.where(ends, setting.top, jnp.where(steps, lowered, pool.height))
     restarts = ends & (ends.cumsum(dtype=np.int32) <= pool.waiting)
 
+    # A band's guess of the depth rises with each retry, and falls with each sample that needs none.
     def band(height: Array) -> Array:
         return (height * (_BANDS / setting.top)).astype(np.int32)
 
@@ -170,7 +182,7 @@ def _epoch(setting: _Setting, pool: _Pool, streams: int) -> tuple[_Pool, Array]:
 
 
 def _violations(table: NeighbourTable, points: Array) -> Array:
-    """`[2, lanes]`: bounds on the largest x[a] - x[b] over soft edges, between the pair."""
+    """Returns `[2, lanes]`: bounds on the largest x[a] - x[b] over soft edges, between the pair."""
 
     def widen(block: Block, largest: Array) -> Any:
         own = lax.dynamic_slice_in_dim(points, block.first, block.rows)
