@@ -12,7 +12,7 @@ import numpy as np
 from jaxdag._runtime import devices, hosts, placement, progress
 from jaxdag._runtime.checkpoint import FIRST_FORMAT, VERSION, Checkpoint
 from jaxdag._runtime.hardware import CPU, Cost, Device
-from jaxdag._runtime.records import Record
+from jaxdag._runtime.records import Record, encode
 from jaxdag._runtime.seeds import Key, seed_of
 from jaxdag._runtime.tally import tally
 from jaxdag._runtime.workers import run_all
@@ -48,6 +48,7 @@ class Run:
         )
         self._checkpoint: Checkpoint | None = None
         self._latest: tuple[str, list[Record | None]] = ("", [])
+        self._decisions = set[bytes]()  # each host takes them for itself, and all must agree
         self.seed = seed_of(key)
         """The seed of the run. A checkpoint's seed takes the place of a fresh one."""
 
@@ -108,6 +109,8 @@ class Run:
             progress.add(record[-1])
         else:
             self._store(name, record := _with_work(step))
+        if self._hosts is not None:
+            self._decisions.add(hashlib.sha256(encode({name: record[:-1]})).digest())
         return record[:-1]
 
     def confirm(self, name: str, facts: Any) -> None:
@@ -170,9 +173,8 @@ class Run:
         missing = [index for index in range(host, len(shares), count) if results[index] is None]
         run_all([partial(run, index) for index in missing], threads=devices.threads())
         if self._hosts is not None:
-            found = self._exchange(
-                f"{name} {self.seed}", {str(i): results[i] or () for i in missing}
-            )
+            topic = f"{name} {self.seed} {_digest(sorted(self._decisions)).tobytes().hex()}"
+            found = self._exchange(topic, {str(i): results[i] or () for i in missing})
             for index, record in found.items():
                 if results[int(index)] is None:
                     progress.add(record[-1])

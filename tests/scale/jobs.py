@@ -9,10 +9,12 @@ import json
 import sys
 
 import jax
+import numpy as np
 
 import jaxdag
 from jaxdag import mixing, orders
 from jaxdag._runtime import devices
+from jaxdag._runtime.run import Run
 from jaxdag.orders.exact import batches
 from jaxdag.orders.polytope.replicas import Bounds
 
@@ -53,6 +55,12 @@ def misuses(index, folder):
             found[name] = orders.count(POSET, method="anneal", key=1, **options).log_count
         except jaxdag.JaxdagError as error:
             found[name] = type(error).__name__
+    try:
+        with Run("one job", 1) as run:
+            run.keep("a step that rounds differently", lambda: (1 + index * 1e-15,))
+            run.spread("tasks", lambda *_: (1,), range(2), np.random.default_rng(0))
+    except jaxdag.InputError as error:
+        found["other decision"] = str(error)
     return found
 
 

@@ -68,6 +68,7 @@ def test_two_hosts_give_the_answers_of_one(alone, address, tmp_path):
     assert first["misuses"] == second["misuses"]
     found = first["misuses"]
     assert (found["other input"], found["one out of time"]) == ("InputError", "TimeLimitError")
+    assert "the hosts differ" in found["other decision"]
     assert found["stopped"] == "TimeLimitError"
     if jax.default_backend() == "cpu":
         assert (
