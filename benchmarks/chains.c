@@ -1,6 +1,6 @@
 /* Plain loops for the three chains, as a yardstick: chains NAME REPLICAS STEPS < closed matrix.
  * The matrix is n, then n rows of 0 and 1, numbered along a linear extension.
- * Prints nanoseconds per step, then the mean final place of element 0. */
+ * Prints nanoseconds per step, then the mean final position of element 0. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,7 +56,7 @@ static inline void shuffle(int *x) {
 int main(int argc, char **argv) {
     if (argc != 4 || scanf("%d", &n) != 1 || n < 2 || n > MOST) return 2;
     for (int i = 0; i < n * n; i++) if (scanf("%hhu", &below[i / n][i % n]) != 1) return 2;
-    long replicas = atol(argv[2]), steps = atol(argv[3]), places = 0;
+    long replicas = atol(argv[2]), steps = atol(argv[3]), positions = 0;
     clock_t began = clock();
     for (long replica = 0; replica < replicas; replica++) {
         int x[MOST];
@@ -64,9 +64,9 @@ int main(int argc, char **argv) {
         if (!strcmp(argv[1], "swap")) for (long t = 0; t < steps; t++) swap(x);
         else if (!strcmp(argv[1], "insertion")) for (long t = 0; t < steps; t++) insertion(x);
         else for (long t = 0; t < steps; t++) shuffle(x);
-        for (int i = 0; i < n; i++) places += x[i] ? 0 : i;
+        for (int i = 0; i < n; i++) positions += x[i] ? 0 : i;
     }
     double seconds = (double)(clock() - began) / CLOCKS_PER_SEC;
-    printf("%f %f\n", 1e9 * seconds / replicas / steps, (double)places / replicas);
+    printf("%f %f\n", 1e9 * seconds / replicas / steps, (double)positions / replicas);
     return 0;
 }

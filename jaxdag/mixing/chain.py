@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -16,6 +16,17 @@ from jaxdag.mixing.starts import require_extensions
 from jaxdag.orders import Poset
 
 MOST_ELEMENTS = 5000
+
+
+class Forecast(NamedTuple):
+    """Rough figures for a chain, by which `estimate` chooses a device."""
+
+    steps: float
+    """The steps that usually mix it."""
+    nanoseconds: float
+    """The time of one replica's step on one core."""
+    launches: float
+    """The kernels that an accelerator launches for a step."""
 
 
 def _same(value: Any) -> Any:
@@ -52,18 +63,16 @@ class Chain:
 
     def advanced(self, states: Any, steps: int, rng: np.random.Generator, device: Device) -> Any:
         """The states of the replicas after that many steps."""
-        return _advanced(
-            self, states, rng.integers(2**32, size=2, dtype=np.uint32), Steps.on(device, steps)
-        )
+        seed = rng.integers(2**32, size=2, dtype=np.uint32)
+        return _advanced(self, states, seed, Steps.on(device, steps))
 
     def positions(self, states: Any, poset: Poset) -> Array:
         """Each element's position in each replica, as int16 `[elements and padding, lanes]`."""
         require_extensions(poset, orders := _orders(self, states))
         return inverted(orders.T.astype(np.int16))
 
-    def forecast(self, size: int) -> tuple[float, float, float]:
-        """The steps that usually mix it, and a step's nanoseconds on one core and its launches."""
-        return 2 * size**2, 0.2 * size, 8
+    def forecast(self, size: int) -> Forecast:
+        return Forecast(2 * size**2, 0.2 * size, 8)
 
 
 @jax.jit(static_argnums=0)

@@ -34,7 +34,8 @@ ChainName = Literal["swap", "insertion", "shuffle"]
 _BUILDERS = {"swap": swap, "insertion": insertion, "shuffle": shuffle}
 _READING_RATIO = 2 ** (1 / 8)
 _FAR, _STRIDE_WHEN_FAR = 0.3, 4  # a distance this much too high needs few full readings
-_STARTS, _STEPS_TO_TELL = 4, 64
+_STARTS = 4
+_STEPS_TO_TELL_APART = 64
 _MOST_CELLS = 2e9
 _TABLE_BYTES = 6e8  # leaves most of 2 GB to the replicas
 
@@ -113,6 +114,13 @@ def estimate(
 
 
 class _Measuring:
+    """One run of `estimate`, from which a valid result can be read at any moment."""
+
+    # `measure` sets these, once it has chosen the device.
+    _chunks: Chunks
+    _events: Events
+    _grid: list[int]
+
     def __init__(
         self,
         poset: Poset,
@@ -130,6 +138,7 @@ class _Measuring:
     def measure(
         self, start: list[int] | None, function: Callable | None, grid: list[int], max_memory: float
     ) -> None:
+        """Reads the distance at the steps in `grid`. `function` gives the user's events, if any."""
         device = self._run.device(self._cost(grid[-1]))
         self._chunks = self._run.former or Chunks.of(self._replicas, len(self._poset), device)
         self._replicas = self._chunks.replicas
@@ -137,15 +146,11 @@ class _Measuring:
         rng, replicas = np.random.default_rng(self._run.seed), self._replicas
         for_starts = rng.spawn(1)[0]
 
-        def plan() -> tuple[NDArray, NDArray]:
-            found = (
-                extreme_starts(self._poset, _STARTS, for_starts)
-                if start is None
-                else [np.array(start)]
-            )
+        def starts_and_seeds() -> tuple[NDArray, NDArray]:
+            found = [start] if start else extreme_starts(self._poset, _STARTS, for_starts)
             return np.array(found), for_starts.integers(2**63, size=len(found) + 1)
 
-        starts, seeds = self._run.keep("starts", plan)
+        starts, seeds = self._run.keep("starts", starts_and_seeds)
         self._start, self._grid = starts[0], grid
         build = Events.of_pairs if function is None else partial(Events.of_function, function)
         self._events = build(self._poset, replicas, self._delta / 2, max_memory, rng)
@@ -174,12 +179,11 @@ class _Measuring:
 
     def _cost(self, max_steps: int) -> Cost:
         """Forecasts the job from the usual mixing time and the time of a step on one core."""
-        usual, nanoseconds, launches = self._chain.forecast(len(self._poset))
-        steps = min(usual, max_steps)
-        seconds = 1e-9 * steps * nanoseconds * self._replicas
-        return Cost(
-            seconds, 5 * steps * launches, programs=3, tasks=2 + self._replicas / LANES_IN_CACHE
-        )
+        usual = self._chain.forecast(len(self._poset))
+        steps = min(usual.steps, max_steps)
+        seconds = 1e-9 * steps * usual.nanoseconds * self._replicas
+        launches = (_STARTS + 1) * steps * usual.launches
+        return Cost(seconds, launches, programs=3, tasks=2 + self._replicas / LANES_IN_CACHE)
 
     def _slowest(self, starts: NDArray, seeds: list[int]) -> NDArray:
         """Chooses by trials that are thrown away, so that the choice biases nothing."""
@@ -201,20 +205,15 @@ class _Measuring:
 
         While it is far above, most readings look at two chunks only, and a trial skips them.
         """
-        grid, events, chunks = (
-            self._grid,
-            self._events,
-            self._two_chunks if is_trial else self._chunks,
-        )
+        grid, events = self._grid, self._events
+        chunks = self._two_chunks if is_trial else self._chunks
         replicas = Replicas(self._chain, self._poset, start, chunks, grid, seed, self._run)
 
         def reading(step: int, number: int) -> tuple:
             count = sum(map(chunks.width, range(number)))
             gaps = replicas.observe(step, events.count, number) / (count / 2) - events.stationary
-            largest, error = (
-                np.abs(gaps.mean(axis=0)).max(initial=0),
-                0 if is_trial else self._error(count),
-            )
+            largest = np.abs(gaps.mean(axis=0)).max(initial=0)
+            error = 0 if is_trial else self._error(count)
             lower, upper = max(largest - error, 0), min(largest + error, 1)
             return step, np.clip(_cross_fitted(gaps), lower, upper), lower, upper
 
@@ -241,7 +240,7 @@ class _Measuring:
 
     def _behaviour(self) -> list:
         """Runs a few steps, by which a checkpoint can tell users' functions apart."""
-        steps = [0, _STEPS_TO_TELL]
+        steps = [0, _STEPS_TO_TELL_APART]
         replicas = Replicas(
             self._chain, self._poset, self._start, self._two_chunks, steps, 0, Run.alone()
         )

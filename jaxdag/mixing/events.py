@@ -40,11 +40,7 @@ class Events:
         def marginals() -> orders.Marginals:
             key = int(rng.integers(2**48))
             return orders.marginals(
-                poset,
-                error=error,
-                delta=delta / 2,
-                key=key,
-                max_memory=max_memory,
+                poset, error=error, delta=delta / 2, key=key, max_memory=max_memory
             )
 
         first = marginals()
@@ -66,6 +62,7 @@ class Events:
         max_memory: float,
         rng: np.random.Generator,
     ) -> Self:
+        """Has an event for each boolean that the user's function returns for an order."""
         size, holds = len(poset), jax.vmap(lambda order: jnp.ravel(function(order)).astype(bool))
         count_orders = jax.jit(lambda indices: holds(indices).sum(axis=0, dtype=np.int32))
 

@@ -11,7 +11,7 @@ from jaxdag._numerics.random_bits import Stream
 from jaxdag._runtime.indexing import at, gather
 from jaxdag._runtime.loops import Steps, fori, if_due, repeat
 from jaxdag.mixing.built_in import BuiltInChain, Relations, below, in_column
-from jaxdag.mixing.chain import Chain
+from jaxdag.mixing.chain import Chain, Forecast
 from jaxdag.orders import PosetLike
 
 
@@ -45,7 +45,10 @@ class _Proposal(NamedTuple):
 def _run(
     relations: Relations, positions: Array, stream: Stream, moves: Array, most: Steps
 ) -> Array:
-    """Each turn carries out the move that the turn before drew, as in the swap chain."""
+    """With positions as the state, a step is two passes over the rows, without a branch.
+
+    Each turn carries out the move that the turn before drew, or XLA would draw it in every row.
+    """
 
     def propose(positions: Array, stream: Stream) -> tuple[Array, Stream, _Proposal]:
         element, stream = below(relations.size, stream)
@@ -100,5 +103,5 @@ class _Insertion(BuiltInChain):
     holds_positions = True
     move = staticmethod(_run)
 
-    def forecast(self, size: int) -> tuple[float, float, float]:
-        return 2 * size**2, 0.1 * size, 8
+    def forecast(self, size: int) -> Forecast:
+        return Forecast(2 * size**2, 0.1 * size, 7)

@@ -100,10 +100,8 @@ class Replicas:
         while done < step:
             steps = min(self._stops[bisect_right(self._stops, done)] - done, _STEPS_PER_CALL)
             rng = np.random.default_rng([self._seed, chunk, done])
-            done, states = (
-                done + steps,
-                jax.block_until_ready(self._chain.advanced(states, steps, rng, self._device)),
-            )
+            states = jax.block_until_ready(self._chain.advanced(states, steps, rng, self._device))
+            done += steps
             self._states[chunk] = done, states
             self._run.stash(f"chunk {chunk}", (self._seed, done, *jax.tree.leaves(states)))
             progress.advance(steps * self._chunks.lanes)

@@ -23,6 +23,7 @@ class Curve(NamedTuple):
         return cls(steps.astype(np.int64), *others)
 
     def crossing(self, target: float) -> int | None:
+        """The step at which the distance first falls to the target, between two readings."""
         if not len(near := np.flatnonzero(self.distance <= target)):
             return None
         pair = [near[0], max(near[0] - 1, 0)]

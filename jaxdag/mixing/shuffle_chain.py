@@ -20,7 +20,7 @@ from jaxdag._runtime.indexing import at, gather, put
 from jaxdag._runtime.loops import Steps, fori, if_due, repeat_while
 from jaxdag._runtime.shapes import padded
 from jaxdag.mixing.built_in import BuiltInChain, Relations, below, one_by_one
-from jaxdag.mixing.chain import Chain
+from jaxdag.mixing.chain import Chain, Forecast
 from jaxdag.orders import PosetLike
 
 State = TypeVar("State")
@@ -32,7 +32,8 @@ def shuffle(poset: PosetLike) -> Chain:
     """The chain of Talvitie, Niinimaki and Koivisto, as in section 3.4 of Talvitie (2019).
 
     A step interleaves the connected components of a random interval anew. The interval has length
-    l with probability n / (l (l - 1) (n - 1)), and a uniform start.
+    l with probability n / (l (l - 1) (n - 1)), and a uniform start. A step takes
+    O(l n / 64) operations on words, and l is about ln n on average.
 
     >>> import jax
     >>> chain = shuffle({"a": ["b"], "b": ["c"]})
@@ -56,7 +57,7 @@ def _draw_interval(size: Array, stream: Stream) -> tuple[Array, Array, Stream]:
     scale = lax.div(np.int32(2**31 - 1), size + 1)
     draw, stream = below(scale * (size - 1), stream)
     ratio = lax.div((scale * size).astype(np.uint32), (scale + draw + 1).astype(np.uint32))
-    length = lax.min(1 + ratio.astype(np.int32), size)
+    length = 1 + ratio.astype(np.int32)
     start, stream = below(size - length + 1, stream)
     return start, length, stream
 
@@ -295,5 +296,5 @@ def _layout_by_position(relations: Relations, order: Array) -> _Layout:
 class _Shuffle(BuiltInChain):
     move = staticmethod(_run)
 
-    def forecast(self, size: int) -> tuple[float, float, float]:
-        return size**2 / 2, 40 + 0.3 * size, 150
+    def forecast(self, size: int) -> Forecast:
+        return Forecast(size**2 / 2, 40 + 0.3 * size, 150)

@@ -8,7 +8,7 @@ from jax import Array, lax
 from jaxdag._numerics.random_bits import Stream
 from jaxdag._runtime.loops import Steps, fori, repeat
 from jaxdag.mixing.built_in import BuiltInChain, Relations, below, in_column, one_by_one
-from jaxdag.mixing.chain import Chain
+from jaxdag.mixing.chain import Chain, Forecast
 from jaxdag.orders import PosetLike
 from jaxdag.orders.swap_rule import swap_mask
 
@@ -66,5 +66,5 @@ class _Swap(BuiltInChain):
     is_lazy = True
     move = staticmethod(_run)
 
-    def forecast(self, size: int) -> tuple[float, float, float]:
-        return size**3 / 2, min(0.5 + 0.012 * size, 4), 2
+    def forecast(self, size: int) -> Forecast:
+        return Forecast(size**3 / 2, min(0.5 + 0.012 * size, 4), 2)

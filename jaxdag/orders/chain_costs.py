@@ -4,6 +4,8 @@ from jaxdag._graphs.dag import Dag
 from jaxdag._runtime.hardware import Cost
 
 LAUNCHES_PER_SWEEP = 20
+SLOWDOWN_WITH_STRENGTHS = 6  # each sweep is slower, and more of them are needed
+START_SECONDS_WITH_STRENGTHS = 1.0  # to import JAX and to compile
 
 
 def relaxation_sweeps(poset: Dag) -> float:

@@ -29,9 +29,7 @@ class TimeLattice(Lattice):
 
     @classmethod
     def of(cls, strengths: NDArray, step_bias: float, tie_bias: float, lost: float) -> Self:
-        """Returns the coarsest lattice that keeps each part of `bias` within its
-        limit.
-        """
+        """Returns the coarsest lattice that keeps each part of `bias` within its limit."""
         span = 2.0 ** math.ceil(math.log2(math.log(len(strengths) / lost) / strengths.min()))
         for bits in _SIZES:
             rates = strengths * (unit := span / 2**bits)

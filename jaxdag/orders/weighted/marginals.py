@@ -75,10 +75,8 @@ def _step_back(
         steps = terms * (chances[rows] / terms.sum(axis=1))[:, None]
         slots = plan.masks.next_slots(layer.mask[rows])[:, :chains]
         row, chain = np.nonzero(below)
-        elements, steps = (
-            plan.masks.number[slots[row, chain] - 1].astype(np.intp),
-            steps[row, chain],
-        )
+        elements = plan.masks.number[slots[row, chain] - 1].astype(np.intp)
+        steps = steps[row, chain]
         np.add.at(following, below[row, chain], steps)
         np.add.at(ranks, elements, steps)
         cells = (elements * by_slot.shape[1])[:, None] + slots[row]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from jaxdag._checks import require_choice
 from jaxdag._errors import TooLargeError, with_partial
 from jaxdag._graphs.dag import Dag
+from jaxdag._numerics.extended import ROUNDING
 from jaxdag._results import Work
 from jaxdag._runtime import placement
 from jaxdag._runtime.deadline import time_limited
@@ -20,6 +21,7 @@ from jaxdag._runtime.progress import advance, done, watched
 from jaxdag._runtime.run import CheckpointPath, Run
 from jaxdag._runtime.seeds import Key
 from jaxdag.orders.bounds import narrowest
+from jaxdag.orders.chain_costs import SLOWDOWN_WITH_STRENGTHS, START_SECONDS_WITH_STRENGTHS
 from jaxdag.orders.counting import require_estimable
 from jaxdag.orders.exact.ideals import too_large
 from jaxdag.orders.factor import Factor
@@ -34,9 +36,6 @@ from jaxdag.orders.weighted.splitting import WeightedSkeleton, WeightedSplitting
 from jaxdag.orders.weighted.strengths import Strengths, strengths_of_nodes
 
 Method = Literal["auto", "exact", "anneal"]
-
-_START_SECONDS = 1.0  # an estimate has to import JAX and to compile
-_SLOWDOWN = 6  # of annealing with strengths, against annealing without
 
 
 @dataclass(frozen=True)
@@ -151,20 +150,19 @@ class _Product:
         return replace(self._as_result(total, name, total.epsilon, delta), wider_than_asked=True)
 
     def _plan(self, block: Block) -> WeightedPlan | WeightedSplitting | None:
+        """Returns the faster exact plan, or None if the block is to be annealed."""
         advance()
         method, memory = self._options.method, self._options.memory
         if method.estimator is method:
             return None
         seconds = math.inf
         if method.estimator is not None:
-            seconds = _START_SECONDS + self._cost(block.dag).core_seconds
+            seconds = START_SECONDS_WITH_STRENGTHS + self._cost(block.dag).core_seconds
         core = core_of(block.dag)
         sweep = WeightedPlan.within(core, block.strengths, (seconds, memory))
         limits = limits_to_replace(sweep.seconds if sweep else None, seconds, memory)
-        plan = (
-            WeightedSplitting.within(WeightedSkeleton.of_core(core, block.strengths), *limits)
-            or sweep
-        )
+        skeleton = WeightedSkeleton.of_core(core, block.strengths)
+        plan = WeightedSplitting.within(skeleton, *limits) or sweep
         if plan is None and method.estimator is None:
             raise too_large(len(block.dag), memory)
         return plan
@@ -186,7 +184,7 @@ class _Product:
 
     def _cost(self, dag: Dag) -> Cost:
         cost = Anneal().cost(dag, self._options.accuracy)
-        return cost._replace(core_seconds=_SLOWDOWN * cost.core_seconds)
+        return cost._replace(core_seconds=SLOWDOWN_WITH_STRENGTHS * cost.core_seconds)
 
     def _as_result(self, total: Factor, method: str, *accuracy: float) -> Probability:
         value, lower, upper = (
@@ -197,5 +195,6 @@ class _Product:
 
 
 def _one_order(strengths: NDArray[np.float64]) -> Factor:
+    """The probability that the elements come in the order of their numbers."""
     shares = strengths / strengths[::-1].cumsum()[::-1]
-    return Factor.around(np.log(shares).tolist(), len(shares) ** 2 * 2.0**-52)
+    return Factor.around(np.log(shares).tolist(), 2 * len(shares) ** 2 * ROUNDING)

@@ -13,7 +13,13 @@ from jaxdag._graphs.dag import Dag
 from jaxdag._numerics.extended import ROUNDING
 from jaxdag._runtime import placement, progress
 from jaxdag._runtime.tally import tally
-from jaxdag.orders.chain_costs import coupling_cost, coupling_seconds, relaxation_sweeps
+from jaxdag.orders.chain_costs import (
+    SLOWDOWN_WITH_STRENGTHS,
+    START_SECONDS_WITH_STRENGTHS,
+    coupling_cost,
+    coupling_seconds,
+    relaxation_sweeps,
+)
 from jaxdag.orders.exact import walk
 from jaxdag.orders.exact.ideals import IdealPlan
 from jaxdag.orders.exact.kept import bytes_per_ideal
@@ -30,8 +36,6 @@ from jaxdag.orders.weighted.ideals import WeightedPlan, core_of, leaves_of
 from jaxdag.orders.weighted.lattice import TimeLattice
 from jaxdag.orders.weighted.pieces import START, Block, Pieces
 
-_START_SECONDS = 1.0  # coupling has to import JAX and to compile
-_SLOWDOWN = 6  # of coupling with strengths, against coupling without
 _MOST_UPDATES = 2**36  # for one sample; the bound on the total variation rests on it
 
 
@@ -52,9 +56,8 @@ def weighted_sampler(
     pieces, sources, coupled = Pieces.of(dag, strengths), [], []
     for block in pieces.blocks:
         progress.advance()
-        if traced := _traced(
-            block, method, request.samples, request.max_memory / len(pieces.blocks)
-        ):
+        memory = request.max_memory / len(pieces.blocks)
+        if traced := _traced(block, method, request.samples, memory):
             sources.append(_Times([block], traced))
         else:
             coupled.append(block)
@@ -84,9 +87,11 @@ def weighted_sampler(
 def _traced(
     block: Block, method: SamplingMethod, samples: int, max_memory: float
 ) -> PartSampler | None:
+    """Returns a sampler that traces the block back, or None if coupling is to serve instead."""
     if isinstance(method, Coupling):
         return None
-    limit = _START_SECONDS + _SLOWDOWN * coupling_seconds(block.dag, samples)
+    limit = START_SECONDS_WITH_STRENGTHS
+    limit += SLOWDOWN_WITH_STRENGTHS * coupling_seconds(block.dag, samples)
 
     def seconds(plan: IdealPlan) -> float:
         return plan.seconds if 1.5 * plan.ideals * bytes_per_ideal(plan) <= max_memory else math.inf
@@ -131,7 +136,8 @@ def _coupled(blocks: list[Block], samples: int) -> PartSampler:
     dag = Dag.side_by_side(block.dag for block in blocks)
     strengths = np.concatenate([block.strengths for block in blocks])
     lattice = TimeLattice.of(strengths, step_bias=0.5, tie_bias=0.1, lost=1e-12)
-    with placement.placed(device := placement.choose(coupling_cost(dag, _SLOWDOWN * samples))):
+    device = placement.choose(coupling_cost(dag, SLOWDOWN_WITH_STRENGTHS * samples))
+    with placement.placed(device):
         sampler = PerfectSampler(len(dag), dag.edges, lattice, wanted=samples)
     sweeps = math.ceil(lattice.bits * (4 + relaxation_sweeps(dag) / 2))
     updates = 3 * sweeps * len(dag)  # of one sample, which takes a pair of chains or two
