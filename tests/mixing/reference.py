@@ -1,11 +1,13 @@
 """Exact transition matrices, straight from the definitions in Talvitie's thesis."""
 
+import functools
 import itertools
 
 import networkx as nx
 import numpy as np
 
 
+@functools.cache
 def transition_matrix(graph, chain):
     """The orders, as indices into the graph's nodes, and the matrix between them."""
     closed = nx.transitive_closure(nx.convert_node_labels_to_integers(graph))

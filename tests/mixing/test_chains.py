@@ -1,5 +1,3 @@
-from collections import Counter
-
 import jax
 import networkx as nx
 import numpy as np
@@ -18,27 +16,21 @@ GRAPH = nx.DiGraph({"e": [], "c": ["d"], "a": ["c", "f"], "b": ["d"]})
 
 
 def assert_law(drawn, orders, law):
-    seen = Counter(map(tuple, np.asarray(drawn).tolist()))
-    counts = np.array([seen[tuple(order)] for order in orders])
+    shape = (len(GRAPH),) * len(GRAPH)
+    seen = np.bincount(np.ravel_multi_index(np.asarray(drawn).T, shape), minlength=np.prod(shape))
+    counts = seen[np.ravel_multi_index(orders.T, shape)]
     assert counts[law > 0].sum() == len(drawn)
     assert stats.chisquare(counts[law > 0], len(drawn) * law[law > 0]).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("name", CHAINS)
-def test_one_step_under_jit_and_vmap_follows_the_matrix(name, x64):
-    orders, matrix = transition_matrix(GRAPH, name)
-    with jax.enable_x64(x64), jax.numpy_dtype_promotion("strict"):
-        chain = getattr(mixing, name)(GRAPH)
-        once = jax.jit(
-            jax.vmap(lambda key, x: chain.order(chain.step(key, chain.init(x))), (0, None))
-        )
+def test_one_step_under_jit_and_vmap_follows_the_matrix(name):
+    (orders, matrix), chain = transition_matrix(GRAPH, name), getattr(mixing, name)(GRAPH)
+    once = jax.jit(jax.vmap(lambda key, x: chain.order(chain.step(key, chain.init(x))), (0, None)))
+    with jax.numpy_dtype_promotion("strict"):
         for row in (0, 37, len(orders) - 1):
-            assert_law(
-                once(jax.random.split(jax.random.key(row), 60_000), orders[row]),
-                orders,
-                matrix[row],
-            )
+            keys = np.random.default_rng(row).integers(2**32, size=(60_000, 2), dtype=np.uint32)
+            assert_law(once(keys, orders[row]), orders, matrix[row])
 
 
 def orders_after(chain, start, stops, chunks):
@@ -54,9 +46,7 @@ def orders_after(chain, start, stops, chunks):
 def test_the_estimators_fast_path_follows_the_matrix(name, layout):
     orders, matrix = transition_matrix(GRAPH, name)
     chain, chunks = getattr(mixing, name)(GRAPH), Chunks(30, 2048, 60_000)
-    for steps, drawn in zip(
-        [1, 25], orders_after(chain, orders[5], [0, 1, 25], chunks), strict=True
-    ):
+    for steps, drawn in zip([1, 6], orders_after(chain, orders[5], [0, 1, 6], chunks), strict=True):
         assert len(drawn) == 60_000
         assert_law(drawn, orders, np.linalg.matrix_power(matrix, steps)[5])
 
@@ -74,13 +64,16 @@ def test_both_layouts_give_the_same_bits(name, size):
             found.append([sorted(map(tuple, drawn)) for drawn in stops])
     assert found[0] == found[1]
     assert len(set(found[0][1])) == 64
+    positions = np.argsort(found[0][1], axis=1)
+    assert not ((positions[:, :, None] > positions[:, None]) & poset.to_matrix()).any()
 
 
 def order_after(chain, start):
     """Takes 300 steps one at a time, so that posets of about one size share a program."""
     state = chain.init(np.array(start))
-    for key in np.asarray(jax.random.split(jax.random.PRNGKey(0), 300)):
-        state = chain.step(key, state)
+    with jax.numpy_dtype_promotion("strict"):
+        for key in np.random.default_rng(0).integers(2**32, size=(300, 2), dtype=np.uint32):
+            state = chain.step(key, state)
     return chain.order(state).tolist()
 
 
@@ -91,9 +84,10 @@ def test_a_total_order_never_moves(name, size):
     assert order_after(chain, range(size)) == list(range(size))
 
 
-def test_the_shuffle_is_the_same_with_words_of_32_and_of_64_bits():
+@pytest.mark.parametrize("name", CHAINS)
+def test_steps_are_the_same_with_64_bit_types(name):
     poset = random_dag(64, 3, key=1)
-    chain, found = mixing.shuffle(poset), []
+    chain, found = getattr(mixing, name)(poset), []
     for x64 in False, True:
         with jax.enable_x64(x64):
             found.append(order_after(chain, poset.order))

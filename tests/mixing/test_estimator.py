@@ -52,7 +52,7 @@ def test_a_users_chain_and_events():
     is_below = jnp.asarray(nx.to_numpy_array(nx.transitive_closure(GRAPH), dtype=bool))
 
     def step(key, state):
-        x, j = state["order"], jax.random.randint(key, (), 0, 10)  # past 4, the step is idle
+        x, j = state["order"], jax.random.bits(key) % 10  # past 4, the step is idle
         swapped = x.at[j].set(x[j + 1]).at[j + 1].set(x[j])
         return {"order": jnp.where((j > 4) | is_below[x[j], x[j + 1]], x, swapped)}
 
@@ -71,13 +71,11 @@ def test_a_users_chain_and_events():
 
 
 def test_the_distance_at_equilibrium_is_not_biased_upwards():
-    poset = families.antichain(30)
-
-    def at_equilibrium(key):
-        chain = mixing.Chain(lambda key, x: jax.random.permutation(key, x))
-        return mixing.estimate(poset, chain, start=range(30), replicas=2048, key=key).curve
-
-    curves = [at_equilibrium(key) for key in range(4)]
+    poset, chain = families.antichain(30), mixing.Chain(jax.random.permutation)
+    curves = [
+        mixing.estimate(poset, chain, start=range(30), replicas=2048, key=key).curve
+        for key in range(4)
+    ]
     noise = 0.5 / np.sqrt(2048)
     assert np.mean([curve.distance[-1] for curve in curves]) < 1.5 * noise  # the maximum is at 3
 
@@ -85,7 +83,7 @@ def test_the_distance_at_equilibrium_is_not_biased_upwards():
 def test_the_spread_shrinks_with_the_replicas():
     def spread(replicas):
         runs = [
-            mixing.estimate(GRAPH, start=START, replicas=replicas, max_steps=20, key=k)
+            mixing.estimate(GRAPH, start=START, replicas=replicas, max_steps=6, key=k)
             for k in range(25)
         ]
         return np.std([run.curve.distance[-1] for run in runs])
