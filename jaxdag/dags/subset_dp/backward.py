@@ -15,7 +15,7 @@ from jaxdag._numerics.extended import (
 )
 from jaxdag.dags import subsets
 from jaxdag.dags.subset_dp import terms
-from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes, pieces
+from jaxdag.dags.subset_dp.layout import Batch, Layout, Pairs, low_nodes
 
 _PAIRS_PER_BATCH = 2**19
 
@@ -47,13 +47,16 @@ def from_larger_sets(
     roots, (free, count) = _OuterRoots(xp, batch, sums, tables.g), batch.free.shape
     rooted = xp.empty(roots.unit.shape)
     blocked = xp.empty((1 + has_gradient * free, count, layout.pairs[-1].place.stop))
-    for some in pieces(count, count if layout.in_one_table else layout.rows_in_cache(free)):
+    comparison = terms.Comparison(xp, sums)
+    length = count if layout.in_one_table else layout.rows_in_cache(free)
+    for some in (slice(first, first + length) for first in range(0, count, length)):
         exactly, total = roots.weights(some)
-        rooted, own = terms.assign(rooted, some, total), sums.at(np.s_[:, some])
+        rooted = terms.assign(rooted, some, total)
         for pairs in layout.pairs:
-            found = _blocked(xp, exactly, own, pairs, has_gradient)
+            found = _blocked(xp, exactly, comparison, pairs, some, has_gradient)
             blocked = terms.assign(blocked, np.s_[:, some, pairs.place], found)
-        del exactly, found  # so that the next piece reuses their memory, which is in the cache
+            del found  # so that the next piece reuses its memory, which is in the cache
+        del exactly
     return ExtendedFloat(rooted.T, roots.unit.T), blocked.swapaxes(1, 2).copy()
 
 
@@ -203,10 +206,15 @@ class _OuterRoots:
 
 
 def _blocked(
-    xp: ModuleType, exactly: Array, sums: ExtendedFloat, pairs: Pairs, has_gradient: bool
+    xp: ModuleType,
+    exactly: Array,
+    comparison: terms.Comparison,
+    pairs: Pairs,
+    some: slice,
+    has_gradient: bool,
 ) -> Array:
     """Weighs the DAGs outside U that have outer roots, each with a parent in U but outside T."""
-    part, whole = terms.compared(xp, sums, pairs)
+    part, whole = comparison.of(pairs, some)
     stays = part / whole if has_gradient else None
     escapes = terms.escapes(xp, part, whole)
     del whole

@@ -104,9 +104,9 @@ STAGES = (recurrence, push)
 
 def _escaping(xp: ModuleType, layout: Layout, sums: ExtendedFloat, signed: Array) -> Array:
     """Sums the terms by their outer nodes with a new parent, as `[those nodes, batch, slots]`."""
-    half, blocks = low_nodes(len(sums.mantissa)), []
+    half, comparison, blocks = low_nodes(len(sums.mantissa)), terms.Comparison(xp, sums), []
     for pairs in layout.pairs:
-        escapes = terms.escapes(xp, *terms.compared(xp, sums, pairs))
+        escapes = terms.escapes(xp, *comparison.of(pairs))
         low, high = (subsets.products(xp, own) for own in (escapes[:half], escapes[half:]))
         low *= signed[:, pairs.indices]  # a pair T = U that fills a row has the term 0
         low, high = low.swapaxes(0, 1), high.swapaxes(0, 1)

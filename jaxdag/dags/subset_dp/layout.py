@@ -13,7 +13,7 @@ from jaxdag.dags import subsets
 from jaxdag.dags.subsets import Sets
 
 _PAIRS_IN_A_PIECE = 2**13
-_CELLS_IN_CACHE = 2**19  # smaller arrays would leave the threads waiting for the GIL
+_CELLS_IN_CACHE = 3 * 2**17  # smaller arrays would leave the threads waiting for the GIL
 
 
 class Level(NamedTuple):
@@ -83,7 +83,8 @@ class Layout(NamedTuple):
     def rows_in_cache(self, free: int) -> int:
         """Returns how many such sets a CPU should take at a time."""
         pairs = len(self.pairs[0].lower) * max(1 << low_nodes(free), free)
-        return max(_CELLS_IN_CACHE // max(pairs, 1 << self.inner << free), 1)
+        rows = max(_CELLS_IN_CACHE // max(pairs, 1 << self.inner << free), 1)
+        return rows - 1 | 1  # strides that are powers of 2 would compete for few lines of the cache
 
     def in_mask_order(self, table: NDArray) -> NDArray:
         """Flattens a table, with each set's entry at its bitmask."""
@@ -99,15 +100,6 @@ class Batch(NamedTuple):
     """The outer nodes outside each set, as `[nodes, sets]`."""
     is_real: Array
     """It has the shape of `free`, and is false for padding."""
-
-    def at(self, some: slice) -> "Batch":
-        return Batch(*(own[..., some] for own in self))
-
-
-def pieces(count: int, length: int) -> list[slice]:
-    """Cuts a range into the fewest nearly equal slices of at most `length`."""
-    parts = -(-count // length)
-    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
 
 
 def inner_nodes(size: int) -> int:

@@ -1,6 +1,7 @@
 """Runs a kernel over all sets of outer nodes, size by size, with NumPy or with JAX."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +15,7 @@ from jaxdag._runtime.hardware import Cost, Device, cores
 from jaxdag._runtime.shapes import rounded_up
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
-from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of, pieces
+from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of
 
 SHARE_FOR_BATCHES = 1 / 8  # of an accelerator's memory
 _BYTES_PER_CELL = 50  # of a compiled batch
@@ -118,9 +119,9 @@ def _run_compiled(
 
 
 def _batches(layout: Layout, rows: subsets.Sets, free: int, length: int) -> list[Batch]:
-    nodes = subsets.members(~rows, free)
-    whole = Batch(rows, nodes, np.ones_like(nodes))
-    return [whole.at(some) for some in pieces(len(rows), length)]
+    nodes, count = subsets.members(~rows, free), -(-len(rows) // length)
+    ends = itertools.pairwise(len(rows) * i // count for i in range(count + 1))
+    return [Batch(rows[a:b], nodes[:, a:b], np.ones((free, b - a), np.int64)) for a, b in ends]
 
 
 def _padded(layout: Layout, batch: Batch, slots: int, length: int) -> Batch:

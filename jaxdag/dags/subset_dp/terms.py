@@ -11,6 +11,8 @@ from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import table_index
 from jaxdag.dags.subset_dp.layout import Batch, Layout, Level, Pairs, low_nodes
 
+_HALF_RANGE = 950  # of the exponents of normal numbers, with room for exact differences
+
 
 def outer_indices(layout: Layout, batch: Batch) -> Array:
     """Returns the indices in the table of z, as `[free nodes, batch, slots]`."""
@@ -26,7 +28,13 @@ def inner_indices(layout: Layout, batch: Batch, level: Level) -> Array:
 
 
 def outer_sums(layout: Layout, batch: Batch, z: ExtendedFloat) -> ExtendedFloat:
-    sums = z.at(outer_indices(layout, batch))
+    """Returns z at the `outer_indices`, which fill whole rows of its table."""
+    rows = (batch.free + layout.inner << layout.outer - 1) + subsets.without(batch.rows, batch.free)
+    sums = z.map(
+        lambda table: (
+            table.reshape(-1, len(layout.sets)).take(rows, 0, mode="clip").take(layout.sets, -1)
+        )
+    )
     return ExtendedFloat(sums.mantissa * batch.is_real[..., None], sums.exponent)
 
 
@@ -41,7 +49,8 @@ def inner_products(
     """For a level, multiplies -z_v(T) over v in U - T, as `[supersets U, sets T, batch]`."""
 
     def by_doubling(level: Level) -> ExtendedFloat:
-        sums = z.at(inner_indices(layout, batch, level))
+        indices = inner_indices(layout, batch, level)
+        sums = z.map(lambda table: table.take(indices))
         return subsets.extended_products(xp, ExtendedFloat(-sums.mantissa, sums.exponent))
 
     if not layout.in_one_table:
@@ -72,18 +81,32 @@ def inner_products(
     return of_level
 
 
-def compared(xp: ModuleType, sums: ExtendedFloat, pairs: Pairs) -> tuple[Array, Array]:
-    """Returns z_v(T) and z_v(U) in the latter's unit, as `[free nodes, batch, pairs]`.
+class Comparison:
+    """Puts z_v(T) and z_v(U) in one unit, for the outer nodes v that are free in a batch."""
 
-    Where z_v(U) is 0 it gives a positive divisor instead. NumPy's fastest mode is "wrap".
-    """
-    exponent = sums.exponent.take(pairs.lower, axis=-1, mode="wrap")
-    exponent -= sums.exponent.take(pairs.upper, axis=-1, mode="wrap")
-    part = scaled(
-        xp, sums.mantissa.take(pairs.lower, axis=-1, mode="wrap"), exponent, overwrite=True
-    )
-    del exponent
-    return part, xp.maximum(sums.mantissa, 0.5).take(pairs.upper, axis=-1, mode="wrap")
+    def __init__(self, xp: ModuleType, sums: ExtendedFloat) -> None:
+        self._xp, self._sums, self._exponent = xp, sums.mantissa, sums.exponent
+        least = 0.5
+        if xp is np:
+            # Most often float64 spans a row. Then one unit serves it, and pairs need no exponents.
+            shift = sums.exponent - sums.exponent[..., -1:]
+            if shift.min(where=sums.mantissa > 0, initial=0) > -2 * _HALF_RANGE:
+                self._sums, self._exponent = scaled(np, sums.mantissa, shift + _HALF_RANGE), None
+                least = 2.0 ** (-_HALF_RANGE - 1)
+        self._divisors = xp.maximum(self._sums, least)
+
+    def of(self, pairs: Pairs, some: slice = slice(None)) -> tuple[Array, Array]:
+        """Returns both as `[free nodes, rows, pairs]`, with a positive z_v(U) in place of 0."""
+
+        def at(table: Array, slots: Array) -> Array:
+            return table[:, some].take(slots, axis=-1, mode="wrap")  # that mode is NumPy's fastest
+
+        part = at(self._sums, pairs.lower)
+        if self._exponent is not None:
+            shift = at(self._exponent, pairs.lower)
+            shift -= at(self._exponent, pairs.upper)
+            part = scaled(self._xp, part, shift, overwrite=True)
+        return part, at(self._divisors, pairs.upper)
 
 
 def escapes(xp: ModuleType, part: Array, whole: Array) -> Array:
