@@ -79,7 +79,7 @@ def marginals(  # type: ignore[misc]
     """Returns the probability of every edge, or with a `feature` what `features` returns.
 
     The other arguments are those of `count`. The exact method differentiates its sums, and takes
-    about three times as long.
+    four to five times as long.
 
     >>> marginals(3).edge_probability.round(2).tolist()
     [[0.0, 0.32, 0.32], [0.32, 0.0, 0.32], [0.32, 0.32, 0.0]]

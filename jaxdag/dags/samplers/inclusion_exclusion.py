@@ -16,7 +16,7 @@ _CELLS_PER_CHUNK = 2**17
 
 
 def seconds(size: int, samples: int) -> float:
-    return 2e-3 * size + 1.5e-8 * 2.7**size + 1e-8 * min(samples * 2**size / 8, 3**size)
+    return 2e-3 * size + 1e-8 * 2.7**size + 1e-8 * min(samples * 2**size / 8, 3**size)
 
 
 class SignedLayers:

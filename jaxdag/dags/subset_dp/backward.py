@@ -192,8 +192,7 @@ class _OuterRoots:
         by_roots = subsets.exactly(self._at_least(some))
         total = -by_roots[0]
         by_roots = terms.assign(by_roots, 0, 0.0).reshape(*self._rows.shape[:2], *total.shape)
-        # BLAS takes any matrix that is contiguous along one of its axes.
-        return by_roots.transpose(0, 2, 3, 1).copy().transpose(1, 2, 0, 3), total
+        return terms.as_matrices(by_roots), total
 
     def _at_least(self, some: slice) -> Array:
         """Returns g(U + S) times the product of z_v(U) over S, as `[subsets S, rows, slots]`."""

@@ -52,8 +52,10 @@ class Pairs(NamedTuple):
 
     blocks: list[Block]
     lower: Sets
-    upper: Sets
-    """The slots of T and of U."""
+    """The slot of each T."""
+    upper: slice | Sets
+    widths: Sets | int
+    """The slots of the sets U, and how many pairs each has."""
     place: slice
     """Where they lie among all of `Layout.pairs`."""
     indices: slice | Sets
@@ -131,16 +133,9 @@ def layout_of(size: int, inner: int, in_one_table: bool = False) -> Layout:
         filled = (np.pad(k, [(0, 0), (0, max(width - k.shape[1], 0))], "edge") for k in keys_below)
         keys = [np.vstack([own.reshape(-1, width) for own in filled])]
         (indices,) = _indices([keys[0].ravel()], keys_below)
-        upper, lower = slot[np.stack(np.divmod(keys[0].ravel(), len(sets)))]
-        pairs = [
-            Pairs(
-                [Block(upper[::width], slice(None), width)],
-                lower,
-                upper,
-                slice(0, len(lower)),
-                indices,
-            )
-        ]
+        upper, lower = slot[keys[0][:, 0] >> inner], slot[keys[0].ravel() % len(sets)]
+        block = Block(upper, slice(0, len(lower)), width)
+        pairs = [Pairs([block], lower, upper, width, block.pairs, indices)]
     else:
         keys = keys_below
         pairs = list(_in_pieces(sets, slot[np.concatenate([own.ravel() for own in below])]))
@@ -170,7 +165,7 @@ def _in_pieces(sets: Sets, lower: Sets) -> Iterator[Pairs]:
             within = slice(starts[a] - starts[first], starts[b] - starts[first])
             blocks.append(Block(slice(a, b), within, int(widths[a])))
         own = slice(starts[first], starts[last])
-        yield Pairs(blocks, lower[own], np.arange(first, last).repeat(widths[first:last]), own, own)
+        yield Pairs(blocks, lower[own], slice(first, last), widths[first:last], own, own)
 
 
 def _indices(wanted: list[Sets], among: list[Sets]) -> list[Sets]:

@@ -19,14 +19,14 @@ from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of
 
 SHARE_FOR_BATCHES = 1 / 8  # of an accelerator's memory
 _BYTES_PER_CELL = 50  # of a compiled batch
-_SECONDS_PER_CELL = 8e-9  # of `work`, with NumPy on one core
+_SECONDS_PER_CELL = 3e-9  # of `work`, with NumPy on one core
 _COMPILATIONS = 6  # of a pass, in units of a usual program
 
 
 def cost(layout: Layout, has_gradient: bool, table_bytes: float) -> Cost:
     """Returns the forecast by which the sums go to the CPU or to an accelerator."""
-    passes = 3.3 if has_gradient else 1
-    return Cost(_SECONDS_PER_CELL * work(layout) * passes, 0, _COMPILATIONS * passes, table_bytes)
+    slower, programs = (4.5, 3.3) if has_gradient else (1, 1)
+    return Cost(_SECONDS_PER_CELL * work(layout) * slower, 0, _COMPILATIONS * programs, table_bytes)
 
 
 def work(layout: Layout) -> int:
