@@ -83,7 +83,8 @@ def _has_fast_ldexp() -> bool:
 
 
 def zero_exponent(kind: Any) -> int:
-    return _ZERO_IN_INT32 if kind == np.int32 else ZERO_EXPONENT
+    """Returns the exponent of 0 for exponents as wide as this type."""
+    return _ZERO_IN_INT32 if np.dtype(kind).itemsize == 4 else ZERO_EXPONENT
 
 
 def scaled(xp: ModuleType, mantissa: Array, exponent: Array, *, overwrite: bool = False) -> Array:

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -70,9 +70,9 @@ class Layout(NamedTuple):
     sets: Sets
     """The set in each slot."""
     levels: list[Level]
-    pairs: Sequence[Pairs] = ()
+    pairs: list[Pairs]
     """All pairs T <= U, in pieces that fit a CPU's cache or in one table."""
-    in_one_table: bool = False
+    in_one_table: bool
 
     @property
     def size(self) -> int:

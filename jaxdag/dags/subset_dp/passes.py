@@ -19,7 +19,7 @@ from jaxdag.dags.subset_dp.layout import Batch, Layout, layout_of
 
 SHARE_FOR_BATCHES = 1 / 8  # of an accelerator's memory
 _BYTES_PER_CELL = 50  # of a compiled batch
-_SECONDS_PER_CELL = 3e-9  # of `work`, with NumPy on one core
+_SECONDS_PER_CELL = 4e-9  # of `work`, with NumPy on one core
 _COMPILATIONS = 6  # of a pass, in units of a usual program
 
 

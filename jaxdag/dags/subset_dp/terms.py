@@ -12,7 +12,6 @@ from jaxdag.dags.parent_sums import table_index
 from jaxdag.dags.subset_dp.layout import Batch, Layout, Level, Pairs, low_nodes
 
 _HALF_RANGE = 950  # of the exponents of normal numbers, with room for exact differences
-_CACHE_WAYS = 8  # more rows than this, a power of 2 apart, would evict each other
 
 
 def outer_indices(layout: Layout, batch: Batch) -> Array:
@@ -123,19 +122,6 @@ def escapes(xp: ModuleType, part: Array, whole: Array) -> Array:
 def halves_of(free: int) -> tuple[int, int]:
     """Returns the numbers of subsets of the high and of the low free nodes."""
     return 1 << (free - low_nodes(free)), 1 << low_nodes(free)
-
-
-def as_matrices(table: Array) -> Array:
-    """Turns `[high, low, rows, slots]` into `[rows, slots, high, low]`, in a form for BLAS.
-
-    BLAS takes any matrix that is contiguous along one axis, so only the low axis has to move.
-    """
-    moved = table.transpose(0, 2, 3, 1)
-    if isinstance(table, np.ndarray):
-        moved, source = np.empty(moved.shape), moved
-        for first in range(0, table.shape[1], _CACHE_WAYS):
-            moved[..., first : first + _CACHE_WAYS] = source[..., first : first + _CACHE_WAYS]
-    return moved.transpose(1, 2, 0, 3)
 
 
 def assign(table: Array, index: Any, values: Array) -> Array:

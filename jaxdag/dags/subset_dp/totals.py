@@ -109,7 +109,8 @@ class Totals:
             chances /= divisor(np, z.mantissa)
             return summary(node, z, chances)
 
-        found = run_all([partial(of_node, node) for node in range(size)], small=size < 16)
+        with subsets.large_tables():
+            found = run_all([partial(of_node, node) for node in range(size)], small=size < 16)
 
         roundings = (
             4 * _inner_roundings(layout.inner, layout.outer) * 3**layout.inner

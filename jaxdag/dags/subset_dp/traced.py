@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxdag._numerics.extended import ExtendedFloat
+from jaxdag._numerics.extended import ExtendedFloat, zero_exponent
 from jaxdag._runtime.indexing import gather
 from jaxdag._runtime.loops import fori
 from jaxdag.dags import subsets
@@ -46,11 +46,6 @@ class _Level(NamedTuple):
     """T + v, as `[v, T]`."""
     with_some: np.ndarray | Array
     """T + S, as `[S, T]`."""
-
-
-def zero_exponent(dtype: np.dtype) -> int:
-    """Returns the exponent of 0. One for each node can be added without an overflow."""
-    return -(2**50) if np.dtype(dtype).itemsize == 8 else -(2**26)
 
 
 def extended(log2_weights: Array) -> ExtendedFloat:
