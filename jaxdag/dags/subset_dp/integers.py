@@ -1,6 +1,7 @@
 """Finds the exact normalising constant of whole weights from its residues modulo primes."""
 
 import math
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxdag._numerics.residues import from_residues, primes_below
 from jaxdag._runtime import progress
+from jaxdag._runtime.blas import single_threaded_blas
 from jaxdag._runtime.workers import in_order
 from jaxdag.dags import subsets
 from jaxdag.dags.parent_sums import table_index
@@ -27,8 +29,10 @@ def seconds(size: int, log_total: float) -> float:
 def count(scores: Scores, log_upper: float) -> int:
     primes = primes_below(_PRIME_LIMIT, _primes_needed(log_upper))
     progress.expect(len(primes) << len(scores))
-    residues = in_order(partial(_residue, scores), primes, small=len(scores) < 15)
-    return from_residues(list(residues), primes)
+    # On products this small, BLAS's own threads mostly wait for each other. Tiny ones get none.
+    with single_threaded_blas() if len(scores) > 11 else nullcontext():
+        residues = list(in_order(partial(_residue, scores), primes, small=len(scores) < 15))
+    return from_residues(residues, primes)
 
 
 def _primes_needed(log_total: float) -> int:
