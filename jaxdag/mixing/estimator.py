@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from jaxdag._checks import require_choice, require_fraction, require_whole
 from jaxdag._errors import InputError, TooLargeError, with_partial
+from jaxdag._notes import note
 from jaxdag._numerics.stopping import hoeffding_error
 from jaxdag._runtime import placement
 from jaxdag._runtime.forks import require_own_back_end
@@ -156,7 +157,7 @@ class _Measuring:
         self._events = build(self._poset, replicas, self._delta / 2, max_memory, rng)
         if self._run.is_kept and (function or not isinstance(self._chain, BuiltInChain)):
             with placement.placed(device):
-                self._run.confirm("chain, or other events", self._behaviour())
+                self._confirm_behaviour()
         error = self._error(replicas)
         if error > 0.8 * self._distance:
             enough = math.ceil(replicas * (4 * error / self._distance) ** 2)
@@ -238,14 +239,19 @@ class _Measuring:
         means = 2 * max(self._events.stationary.shape[1], 1) * len(self._grid)
         return hoeffding_error(replicas, means, self._delta / 2) + self._events.error
 
-    def _behaviour(self) -> list:
+    def _confirm_behaviour(self) -> None:
         """Runs a few steps, by which a checkpoint can tell users' functions apart."""
+        name = "chain, or other events"
+        is_shuffle = isinstance(self._chain, BuiltInChain) and self._chain.name == "shuffle"
+        if is_shuffle and self._run.began_in_format == 1:
+            name = "function of events"  # the stored steps came from other random bits
+            note("a shuffle run from jaxdag 0.2 cannot check that its events are the same")
         steps = [0, _STEPS_TO_TELL_APART]
         replicas = Replicas(
             self._chain, self._poset, self._start, self._two_chunks, steps, 0, Run.alone()
         )
         with aside():
-            return replicas.observe(steps[-1], self._events.count).tolist()
+            self._run.confirm(name, replicas.observe(steps[-1], self._events.count).tolist())
 
 
 def _chain_for(poset: Poset, chain: ChainName | Chain) -> Chain:

@@ -1,3 +1,4 @@
+import gzip
 import itertools
 import json
 import math
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jaxdag import InputError, Interrupted, TimeLimitError, mixing, orders
+from jaxdag import InputError, InputNote, Interrupted, TimeLimitError, mixing, orders
 from jaxdag._runtime import checkpoint, progress
 from jaxdag._runtime.run import Run
 from jaxdag.orders.bounds import rough_bounds
@@ -224,6 +225,18 @@ def test_stored_checkpoints_of_format_1_resume(name, tmp_path):
     assert path.read_bytes().startswith(b"jaxdag checkpoint 2 ")
     for step in (step for step in before if not step.startswith("own")):
         assert all(map(np.array_equal, before[step], after[step]))
+
+
+def test_a_shuffle_run_of_format_1_resumes_with_its_own_events(tmp_path):
+    """The file was stopped at step 13. Its run with version 0.2.0 ended between 20 and 49."""
+    stored = (Path(__file__).parent / "format-1-shuffle.gz").read_bytes()
+    (path := tmp_path / "run").write_bytes(gzip.decompress(stored))
+    options = {"replicas": 2048, "start": SMALL.labels, "checkpoint": path}
+    with pytest.warns(InputNote, match="cannot check"):
+        result = mixing.estimate(SMALL, "shuffle", events=lambda order: order[:3] == 1, **options)
+    assert (result.seed, 20 <= result.steps <= 49) == (5, True)
+    with pytest.raises(InputError, match="another function of events"):
+        mixing.estimate(SMALL, "shuffle", events=lambda order: order[:3] == 2, **options)
 
 
 @pytest.fixture
