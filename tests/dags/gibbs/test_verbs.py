@@ -32,7 +32,7 @@ def exact(scores):
 
 
 def test_marginals_match_the_exact_sums(scores, exact):
-    found = dags.marginals(scores, method="gibbs", key=2)
+    found = dags.marginals(scores, method="gibbs", error=0.015, key=2)
     assert abs(found.edge_probability - exact.edge_probability).max() < found.error <= 0.02
     assert (found.proven, found.method, found.diagnostics.converged) == (False, "gibbs", True)
     assert 0 < found.standard_error.max() < 0.01 < 1 <= found.diagnostics.r_hat < 1.01
