@@ -102,7 +102,7 @@ def count(
 
 
 def count_with(options: Options, poset: Poset, key: Key) -> Count:
-    may_be_exact = options.counter.estimator is not options.counter and options.checkpoint is None
+    may_be_exact = not isinstance(options.method, Estimator) and options.checkpoint is None
     if may_be_exact and (tiny := TinyCount.within(poset.dag, options.memory)):
         return Count.of_integer(tiny.number, seed_of(key), tiny.work)
     run = Run(("orders.count", poset.dag, options.identity), key, options.checkpoint)

@@ -8,7 +8,7 @@ from jaxdag._checks import require_fraction, require_positive
 from jaxdag._errors import InputError
 from jaxdag._runtime.run import CheckpointPath
 from jaxdag.orders.methods import Auto, Exact, Method, method_with
-from jaxdag.orders.methods.base import Accuracy
+from jaxdag.orders.methods.base import Accuracy, Estimator
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Options:
         for name, limit in (("memory", self.max_memory), ("time", self.time_limit)):
             if limit is not None:
                 require_positive(f"the {name} limit", limit)
-        if self.integer and self.method.estimator is self.method:
+        if self.integer and isinstance(self.method, Estimator):
             raise InputError(
                 f"method {self.method.name!r} gives no exact integer: use method 'exact'"
             )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from jaxdag._graphs import graphs
 from jaxdag._graphs.dag import Dag
+from jaxdag._numerics.extended import ROUNDING
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Core:
     def scale(self) -> int:
         """The count of the poset over the volume that is left when its twins are in order."""
         return math.prod(map(math.factorial, (self.whole_size, *map(len, self.twins))))
+
+    def value_error(self, chains: int) -> float:
+        """Bounds the relative error of the recurrence's values, if it sums over so many chains."""
+        return 1.01 * self.whole_size * (chains + 2) * ROUNDING
 
     def mirrored(self) -> "Core":
         """Returns the same core upside down. The kinds of leaf keep their order."""

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxdag._errors import TooLargeError
-from jaxdag._numerics.extended import ROUNDING
 from jaxdag._numerics.residues import from_residues
 from jaxdag._results import Work
 from jaxdag._runtime import placement, progress
@@ -87,7 +86,7 @@ class IdealPlan:
     @property
     def value_error(self) -> float:
         """Bounds the relative error of every value of the sweep."""
-        return 1.01 * self.core.whole_size * (len(self.chains) + 2) * ROUNDING
+        return self.core.value_error(len(self.chains))
 
     def integer(self, log_upper: float) -> int:
         columns = self._primes_at_once(primes_needed(log_upper))

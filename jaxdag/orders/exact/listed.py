@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._graphs import graphs
-from jaxdag._numerics.extended import ROUNDING
 from jaxdag._numerics.residues import from_residues
 from jaxdag._results import Work
 from jaxdag._runtime import progress
@@ -98,7 +97,7 @@ class ListedPlan:
     @property
     def _error(self) -> float:
         """Bounds the relative error of the volume, as for a sweep with a chain for each element."""
-        return 1.01 * self.core.whole_size * (len(self.core.dag) + 2) * ROUNDING
+        return self.core.value_error(len(self.core.dag))
 
     @property
     def _work(self) -> int:

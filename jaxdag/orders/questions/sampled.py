@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxdag._errors import TooLargeError
+from jaxdag._graphs.edges import is_first_of_run
 from jaxdag._numerics.mean_bounds import MeanBounds, Moments
 from jaxdag._runtime import placement, progress
 from jaxdag._runtime.hardware import Cost
@@ -124,7 +125,7 @@ def _rank_probability(positions: NDArray) -> Moments:
     for element, own in enumerate(positions):
         ranks = np.sort(own.T.copy()).ravel()
         # A replica's equal ranks now form a run, and a run of length c adds c * c.
-        is_first = np.append(True, ranks[1:] != ranks[:-1])
+        is_first = is_first_of_run(ranks)
         is_first[::readings] = True
         firsts = np.flatnonzero(is_first)
         lengths = np.diff(firsts, append=len(ranks))
